@@ -1,0 +1,25 @@
+"""One image on its way in, before it is decoded."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from numpy.typing import NDArray
+from PIL import Image
+
+Content = bytes | Image.Image | NDArray[Any]
+
+
+class UnreadableImage(Exception):
+    """This one image is skipped, for the reason given; the rest of its batch goes on."""
+
+
+@dataclass(frozen=True, slots=True)
+class Item:
+    name: str
+    read: Callable[[], Content]  # may be called from any thread
+    remote: bool = False  # reading waits on a network, so many reads should overlap
+    time: datetime | None = None  # aware; only from a table's column
+    group: str | None = None
+    segment: str | None = None
