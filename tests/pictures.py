@@ -1,0 +1,34 @@
+"""Photo-like images for tests, made from a seed."""
+
+import numpy as np
+from PIL import Image, ImageDraw, ImageFilter
+
+
+def scenes(count, seed, size=(96, 72)):
+    """Independent draws from one source: a few shapes on a textured ground, with sensor noise."""
+    return [_scene(np.random.default_rng([seed, index]), size) for index in range(count)]
+
+
+def blurred(image, radius=2):
+    return image.filter(ImageFilter.GaussianBlur(radius))
+
+
+def save_all(images, folder, prefix="image"):
+    folder.mkdir(parents=True, exist_ok=True)
+    paths = [folder / f"{prefix}-{index:04}.png" for index in range(len(images))]
+    for image, path in zip(images, paths, strict=True):
+        image.save(path, compress_level=1)
+    return paths
+
+
+def _scene(rng, size):
+    ground = rng.normal(125, 25, (5, 6, 1)) + rng.normal(0, 12, (5, 6, 3)) + [12, 0, -12]
+    image = Image.fromarray(ground.clip(0, 255).astype(np.uint8)).resize(size)
+    draw = ImageDraw.Draw(image)
+    for _ in range(rng.integers(4, 10)):
+        corner = rng.uniform(-0.1, 0.9, 2) * size
+        box = [*corner, *(corner + rng.uniform(0.1, 0.4, 2) * size)]
+        colour = (rng.uniform(30, 220) + rng.normal(0, 20, 3)).clip(0, 255).astype(int)
+        (draw.ellipse if rng.random() < 0.5 else draw.rectangle)(box, fill=tuple(colour))
+    grain = rng.normal(0, rng.uniform(2, 4), (size[1], size[0], 1))
+    return Image.fromarray((np.asarray(image) + grain).clip(0, 255).astype(np.uint8))
