@@ -1,0 +1,125 @@
+"""From a file's bytes, a PIL image or an array to an upright 8-bit image."""
+
+from io import BytesIO
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import ExifTags, Image, ImageFile
+
+from driftguard.images.depth import declared_range, deep_colour_samples, is_deep_colour
+from driftguard.images.formats import open_image
+from driftguard.images.item import Content, UnreadableImage
+from driftguard.images.tones import (
+    FULL_16_BIT,
+    ValueRange,
+    is_default,
+    to_eight_bits,
+    to_grey_or_rgb,
+)
+
+MAX_PIXELS = 80_000_000
+CHANNEL_COUNTS = (1, 3, 4)
+
+_UPRIGHT = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+
+
+def decode(
+    content: Content, *, value_range: ValueRange = FULL_16_BIT, max_pixels: int = MAX_PIXELS
+) -> Image.Image:
+    """A loaded, upright image in mode "RGB" or "L", or `UnreadableImage` with the reason.
+
+    The result may be, or share memory with, the caller's own image: do not change it in place.
+    """
+    try:
+        if isinstance(content, bytes):
+            return _from_file(content, value_range, max_pixels)
+        if isinstance(content, Image.Image):
+            return _from_image(content, value_range, max_pixels)
+        return _from_array(content, value_range, max_pixels)
+    except (UnreadableImage, MemoryError):
+        raise
+    except Image.DecompressionBombError:
+        ceiling = 2 * (Image.MAX_IMAGE_PIXELS or 0)
+        setting = "max_pixels" if max_pixels <= ceiling else "PIL.Image.MAX_IMAGE_PIXELS"
+        raise UnreadableImage(
+            f"the image has more than the {min(max_pixels, ceiling):,} pixels that {setting} allows"
+        ) from None
+    except Exception as error:  # Pillow's decoders raise nearly every type on damaged data
+        raise UnreadableImage(f"the image is damaged or cut short ({error})") from error
+
+
+def _from_file(content: bytes, value_range: ValueRange, max_pixels: int) -> Image.Image:
+    image = open_image(content)
+    _check_size(*image.size, max_pixels)
+    if not is_default(value_range) and is_deep_colour(image):
+        return _upright(_from_array(deep_colour_samples(content), value_range, max_pixels), image)
+    if ImageFile.LOAD_TRUNCATED_IMAGES and image.format in ("JPEG", "MPO", "PNG", "BMP"):
+        image.fp = _MustNotRunOut(content)
+    return _from_image(image, declared_range(image) or value_range, max_pixels)
+
+
+class _MustNotRunOut(BytesIO):
+    """Training code often tells Pillow, process-wide, to fill a truncated file with grey."""
+
+    def read(self, size: int | None = -1, /) -> bytes:
+        data = super().read(size)
+        if size and not data:
+            raise OSError("image file is truncated")
+        return data
+
+
+def _from_image(image: Image.Image, value_range: ValueRange, max_pixels: int) -> Image.Image:
+    _check_size(*image.size, max_pixels)
+    image.load()
+    if not image.mode.startswith(("I", "F")):
+        return _upright(to_grey_or_rgb(image), image)
+    samples = np.asarray(image)
+    if image.format == "PPM" and image.mode == "I":
+        samples = samples.astype(np.uint16)  # Pillow widens a 16-bit PGM
+    return _upright(Image.fromarray(to_eight_bits(samples, value_range)), image)
+
+
+def _from_array(array: NDArray[Any], value_range: ValueRange, max_pixels: int) -> Image.Image:
+    if array.dtype.kind not in "buif":
+        raise UnreadableImage(f"an array of {array.dtype.name} does not hold pixels")
+    shape = array.shape
+    if array.ndim == 3 and shape[2] not in CHANNEL_COUNTS:
+        array = array.transpose(1, 2, 0)
+    if array.ndim != 2 and (array.ndim != 3 or array.shape[2] not in CHANNEL_COUNTS):
+        raise UnreadableImage(f"an array of shape {shape} is not an image with 1, 3 or 4 channels")
+    _check_size(array.shape[1], array.shape[0], max_pixels)
+    if array.shape[2:] == (1,):
+        array = array[..., 0]
+    pixels = to_eight_bits(array, value_range)
+    if array.shape[2:] == (4,) and array.dtype.kind == "u" and array.dtype.itemsize == 2:
+        pixels[..., 3] = array[..., 3] >> 8  # opacity spans 16 bits, whatever the tones do
+    return to_grey_or_rgb(Image.fromarray(pixels))
+
+
+def _check_size(width: int, height: int, max_pixels: int) -> None:
+    if not width or not height:
+        raise UnreadableImage("the image has no pixels")
+    if width * height > max_pixels:
+        raise UnreadableImage(
+            f"at {width}x{height} the image has more than the {max_pixels:,} pixels "
+            "that max_pixels allows"
+        )
+
+
+def _upright(pixels: Image.Image, original: Image.Image) -> Image.Image:
+    # ImageOps.exif_transpose also rewrites the metadata, and fails where that is malformed.
+    try:
+        original.load()  # a TIFF turns itself as it loads, and then drops the tag
+        turn = _UPRIGHT.get(original.getexif().get(ExifTags.Base.Orientation, 1))
+    except Exception:
+        return pixels
+    return pixels if turn is None else pixels.transpose(turn)

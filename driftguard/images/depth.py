@@ -1,0 +1,48 @@
+"""Getting at the stored samples of files with more than 8 bits a channel."""
+
+import sys
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import ImageFile
+
+from driftguard.images.formats import open_image
+from driftguard.images.tones import FULL_16_BIT, ValueRange
+
+_OTHER_BYTE_ORDER = {"B": "L", "L": "B", "N": "B" if sys.byteorder == "little" else "L"}
+
+
+def declared_range(unloaded: ImageFile.ImageFile) -> ValueRange | None:
+    """The range of the decoded samples, for a file that states its own white level."""
+    if _raw_mode(unloaded) == "I;12":
+        return (0, 4095)
+    if unloaded.format == "PPM" and unloaded.mode == "I":
+        tile: Any = unloaded.tile[0]
+        if tile.codec_name != "raw" and tile.args[-1] != 65535:
+            return FULL_16_BIT  # Pillow stretches the stated maximum to this
+    return None
+
+
+def is_deep_colour(unloaded: ImageFile.ImageFile) -> bool:
+    return _raw_mode(unloaded)[:-1] in ("RGB;16", "RGBA;16", "RGBX;16")
+
+
+def deep_colour_samples(content: bytes) -> NDArray[np.uint16]:
+    """All 16 bits of a colour file, of which Pillow keeps only the high byte.
+
+    Decoding once more, with the byte order reversed, makes it keep the low byte instead.
+    """
+    high, low = open_image(content), open_image(content)
+    mode = _raw_mode(low)
+    swapped = mode[:-1] + _OTHER_BYTE_ORDER[mode[-1]]
+    low.tile = [
+        tile._replace(args=(swapped, *tile.args[1:]) if isinstance(tile.args, tuple) else swapped)
+        for tile in low.tile
+    ]
+    return np.asarray(high).astype(np.uint16) << 8 | np.asarray(low)
+
+
+def _raw_mode(unloaded: ImageFile.ImageFile) -> str:
+    arguments = unloaded.tile[0].args if unloaded.tile else None
+    return str(arguments[0] if isinstance(arguments, tuple) and arguments else arguments)

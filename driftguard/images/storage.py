@@ -1,0 +1,156 @@
+"""Reaching files on a disk or at an fsspec URL, without letting credentials into any text."""
+
+import os
+import re
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import fsspec
+from fsspec import AbstractFileSystem
+from fsspec.implementations.local import LocalFileSystem
+
+from driftguard.errors import DriftguardError
+from driftguard.images.item import Item, UnreadableImage
+
+MAX_FILE_BYTES = 256 * 2**20
+
+_URL = re.compile(r"(?:\w+::)*[A-Za-z][\w+.-]+://")
+# A password may hold "/" or "@", while "host:9000/a@2x.png" holds none.
+_PASSWORD = re.compile(r"(?<=://)[^/:\s\[]*:(?!\d+/|[/\\])[^@\s]*@(?:[^/@\s]*@)*")
+_WEB_TOKEN = re.compile(r"(https?://)[^/@\s]*@")
+_WEB_QUERY = re.compile(r"(https?://[^?]*)\?\S*")
+
+
+class StorageUnavailable(DriftguardError, ConnectionError):
+    """The store failed, not one file in it: nothing is skipped, and a later try may work."""
+
+
+def is_url(location: str) -> bool:
+    return _URL.match(location) is not None
+
+
+def public_name(location: str) -> str:
+    """A path or URL fit to show and store: valid Unicode, with no password or signed query."""
+    if "://" in location:
+        location = _WEB_QUERY.sub(r"\1", _WEB_TOKEN.sub(r"\1", _PASSWORD.sub("", location)))
+    return location.encode(errors="surrogateescape").decode(errors="backslashreplace")
+
+
+@dataclass(frozen=True, slots=True)
+class Place:
+    """A file or folder. `name` is for showing; the other fields may hold credentials."""
+
+    name: str
+    path: str = field(repr=False)
+    filesystem: AbstractFileSystem = field(repr=False)
+
+    @classmethod
+    def at(cls, location: str | Path) -> "Place":
+        location = str(location)
+        if not is_url(location):
+            path = Path(os.path.abspath(os.path.expanduser(location))).as_posix()  # noqa: PTH100, PTH111
+            return cls(public_name(path), path, LocalFileSystem())
+        name = public_name(location)
+        is_s3 = location.startswith(("s3://", "s3a://"))
+        if is_s3 and _PASSWORD.search(location):
+            raise DriftguardError(
+                f"{name}: an S3 URL cannot carry keys. "
+                "Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY instead."
+            )
+        with reaching(name):
+            try:
+                filesystem, path = fsspec.url_to_fs(location, use_listings_cache=False)
+            except (ImportError, ValueError) as error:
+                cause = public_name(str(error))
+                if is_s3 and isinstance(error, ImportError):
+                    cause = "S3 needs the 's3' extra: install driftguard[s3]"
+                raise DriftguardError(f"Cannot open {name}: {cause}") from None
+        if isinstance(filesystem, LocalFileSystem):
+            return cls.at(path)
+        return cls(name.removesuffix("/"), path, filesystem)
+
+    @property
+    def remote(self) -> bool:
+        return not isinstance(self.filesystem, LocalFileSystem)
+
+    def __truediv__(self, relative: str) -> "Place":
+        name = f"{self.name.removesuffix('/')}/{public_name(relative)}"
+        path = f"{self.path.removesuffix('/')}/{relative}" if self.path else relative
+        return Place(name, path, self.filesystem)
+
+    @property
+    def parent(self) -> "Place":
+        name, path = self.name.rpartition("/")[0], self.path.rpartition("/")[0]
+        return Place(name or "/", path if self.remote else path or "/", self.filesystem)
+
+
+@contextmanager
+def reaching(name: str) -> Iterator[None]:
+    """Turn what a store raises into a message. The original may quote a URL, so it is dropped."""
+    try:
+        yield
+    except (DriftguardError, UnreadableImage, MemoryError):
+        raise
+    except FileNotFoundError:
+        raise DriftguardError(f"{name} does not exist.") from None
+    except Exception as error:  # every fsspec backend has exception types of its own
+        cause = public_name(str(error)) or type(error).__name__
+        raise StorageUnavailable(f"Cannot read {name}: {cause}") from None
+
+
+def file_item(place: Place, size: int | None = None) -> Item:
+    return Item(place.name, FileReader(place, size), remote=place.remote)
+
+
+@dataclass(frozen=True, slots=True)
+class FileReader:
+    place: Place
+    size: int | None = None  # from a listing; saves a request
+
+    def __call__(self) -> bytes:
+        with reaching(self.place.name):
+            try:
+                return self._download() if self.place.remote else self._read()
+            except Exception as error:
+                if reason := _fault_of_the_file(error):
+                    raise UnreadableImage(reason) from None
+                raise
+
+    def _read(self) -> bytes:
+        path = Path(self.place.path)
+        status = path.stat()
+        if not stat.S_ISREG(status.st_mode):
+            raise UnreadableImage("not a regular file")
+        check_file_size(status.st_size)
+        return path.read_bytes()
+
+    def _download(self) -> bytes:
+        size = self.size
+        if size is None:
+            with suppress(FileNotFoundError):  # over HTTP, an outage looks like this too
+                size = self.place.filesystem.size(self.place.path)
+        check_file_size(size or 0)
+        return bytes(self.place.filesystem.cat_file(self.place.path))
+
+
+def check_file_size(size: int) -> None:
+    if size > MAX_FILE_BYTES:
+        raise UnreadableImage(
+            f"the file has {size:,} bytes, over the limit of {MAX_FILE_BYTES // 2**20} MiB"
+        )
+
+
+def _fault_of_the_file(error: Exception) -> str | None:
+    if isinstance(error, FileNotFoundError | NotADirectoryError):
+        return "the file does not exist"
+    if isinstance(error, PermissionError):
+        # s3fs raises the same for a wrong or expired key, which is no fault of this file.
+        s3_error = getattr(error.__cause__, "response", {}).get("Error", {})
+        if s3_error.get("Code", "AccessDenied") in ("AccessDenied", "403"):
+            return "permission to read the file was denied"
+    if getattr(error, "status", None) in (403, 410):
+        return "the server refused the file"
+    return None

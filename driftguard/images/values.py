@@ -1,0 +1,80 @@
+"""Making an item of one image, given as a path, bytes, a PIL image, an array or a tensor."""
+
+import os
+import posixpath
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from driftguard.errors import DriftguardError
+from driftguard.images.item import Content, Item, UnreadableImage
+from driftguard.images.storage import Place, check_file_size, file_item, is_url, public_name
+
+_ABSOLUTE = re.compile(r"[/~]|[A-Za-z]:/")
+
+
+def image_item(value: Any, name: str, folder: Place | None = None) -> Item:
+    """`name` is for an image that is not a file. Relative paths start at `folder`."""
+    if isinstance(value, str | os.PathLike):
+        return file_item(_resolve(os.fspath(value), folder))
+    if isinstance(value, bytes | bytearray | memoryview):
+        value = bytes(value)
+    elif is_array(value):
+        value = to_numpy(value)
+    elif not isinstance(value, Image.Image):
+        raise DriftguardError(
+            f"{name} is of type {type(value).__name__}, not a path, bytes, a PIL image, "
+            "an array or a tensor."
+        )
+    return Item(public_name(name), _Held(value))
+
+
+def unreadable_item(name: str, reason: str) -> Item:
+    return Item(name, _Refusal(reason))
+
+
+def is_array(value: Any) -> bool:
+    return hasattr(value, "__array__") and hasattr(value, "ndim")
+
+
+def to_numpy(array: Any) -> NDArray[Any]:
+    if not hasattr(array, "detach"):
+        return np.asarray(array)
+    tensor = array.detach().cpu()
+    return np.asarray(tensor.float() if tensor.is_floating_point() else tensor)  # no bfloat16
+
+
+def _resolve(path: str, folder: Place | None) -> Place:
+    if is_url(path):
+        return Place.at(path)
+    if "\\" in path and not Path(folder.path if folder else "", path).exists():
+        path = path.replace("\\", "/")  # written on Windows
+    if folder is None or _ABSOLUTE.match(path):
+        return Place.at(path)
+    path = posixpath.normpath(path)
+    while path.startswith("../"):
+        folder, path = folder.parent, path.removeprefix("../")
+    return folder / path
+
+
+@dataclass(frozen=True, slots=True)
+class _Held:
+    content: Content = field(repr=False)
+
+    def __call__(self) -> Content:
+        if isinstance(self.content, bytes):
+            check_file_size(len(self.content))
+        return self.content
+
+
+@dataclass(frozen=True, slots=True)
+class _Refusal:
+    reason: str
+
+    def __call__(self) -> Content:
+        raise UnreadableImage(self.reason)
