@@ -1,0 +1,44 @@
+"""Publishing a monitor's windows to an Evidently workspace."""
+
+from datetime import datetime
+
+from driftguard import telemetry
+from driftguard.detection.result import Result
+from driftguard.reporting.context import MonitorContext
+from driftguard.reporting.workspaces import ended_before, is_of_segment, open_project, window_key
+
+
+def publish_window(
+    workspace: str, result: Result, context: MonitorContext, *, report_url: str | None = None
+) -> None:
+    """Add the window's snapshot, unless it is there already.
+
+    A segment's tab is added with its first window and never touched again, so users' edits stay.
+    """
+    project = open_project(workspace, context.monitor)
+    key = window_key(context)
+    exists = project.exists()
+    published = set(project.snapshots().values()) if exists else set()
+    if key in published:
+        return
+
+    # Evidently takes seconds to load, which a pass with no new window should not pay.
+    telemetry.opt_out()
+    from driftguard.reporting import panels, snapshot
+
+    if not exists:
+        project.create(panels.project_json(project.id, context.monitor))
+    if not any(is_of_segment(each, context.segment) for each in published):
+        dashboard = project.read_dashboard()
+        project.write_dashboard(panels.with_segment(dashboard, context.segment, not published))
+    project.add_snapshot(key, snapshot.snapshot_json(result, context, key, report_url))
+
+
+def prune_windows(workspace: str, monitor: str, before: datetime) -> None:
+    """Delete our snapshots of the windows that ended before then; users' own snapshots stay."""
+    project = open_project(workspace, monitor)
+    if not project.exists():
+        return
+    for snapshot_id, key in project.snapshots().items():
+        if ended_before(key, before):
+            project.delete_snapshot(snapshot_id)

@@ -1,0 +1,77 @@
+"""The monitors' state as a file for the node exporter's textfile collector."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import get_args
+
+from prometheus_client import CollectorRegistry, Gauge, generate_latest
+
+from driftguard.detection.result import Status
+from driftguard.files import write_atomically
+from driftguard.reporting.context import WindowSummary
+from driftguard.reporting.wording import encodable
+
+
+@dataclass(frozen=True)
+class MonitorState:
+    name: str
+    last_success: datetime | None
+    segments: Sequence[WindowSummary]  # the latest window of each
+    open_incidents: int
+    undelivered_alerts: int
+
+
+def write_metrics(path: str | Path, monitors: Sequence[MonitorState]) -> None:
+    registry = CollectorRegistry()
+    _add_monitors(registry, monitors)
+    _add_windows(registry, monitors)
+    write_atomically(path, generate_latest(registry))
+
+
+def _add_monitors(registry: CollectorRegistry, monitors: Sequence[MonitorState]) -> None:
+    def gauge(name: str, description: str) -> Gauge:
+        return Gauge(f"driftguard_{name}", description, ["monitor"], registry=registry)
+
+    success = gauge("last_success_timestamp_seconds", "When a pass last succeeded; 0 if none has.")
+    incidents = gauge("open_incidents", "Incidents that have not ended.")
+    undelivered = gauge("undelivered_alerts", "Alerts that a channel has not accepted yet.")
+    for monitor in monitors:
+        last = monitor.last_success
+        success.labels(monitor.name).set(last.timestamp() if last else 0)
+        incidents.labels(monitor.name).set(monitor.open_incidents)
+        undelivered.labels(monitor.name).set(monitor.undelivered_alerts)
+
+
+def _add_windows(registry: CollectorRegistry, monitors: Sequence[MonitorState]) -> None:
+    def gauge(name: str, description: str, *more_labels: str) -> Gauge:
+        labels = ["monitor", "segment", *more_labels]
+        return Gauge(f"driftguard_window_{name}", description, labels, registry=registry)
+
+    end = gauge("end_timestamp_seconds", "When the latest window ended.")
+    images = gauge("images", "Images scored in the latest window.")
+    skipped = gauge("skipped_files", "Unreadable files in the latest window.")
+    status = gauge("status", "1 for the latest window's status, 0 for the others.", "status")
+    cause = gauge("cause", "1 for the likeliest cause of the latest window's drift.", "cause")
+    effect = gauge("effect", "Size of the latest window's shift.")
+    p_value = gauge("p_value", "The latest window's p-value, of all tests together.")
+    kl = gauge("kl", "KL divergence of the latest window from the reference.")
+    kl_threshold = gauge("kl_threshold", "The KL divergence that would be significant by itself.")
+    for monitor in monitors:
+        for window in monitor.segments:
+            labels = (monitor.name, encodable(window.segment or ""))
+            end.labels(*labels).set(window.end.timestamp())
+            images.labels(*labels).set(window.n_images)
+            skipped.labels(*labels).set(window.n_skipped)
+            for each in get_args(Status):
+                status.labels(*labels, each).set(window.status == each)
+            if window.status == "insufficient_data":
+                continue  # an effect of 0 would be read as healthy
+            effect.labels(*labels).set(window.effect)
+            p_value.labels(*labels).set(window.p_value)
+            kl.labels(*labels).set(window.kl)
+            if window.kl_threshold is not None:
+                kl_threshold.labels(*labels).set(window.kl_threshold)
+            if window.cause:
+                cause.labels(*labels, window.cause).set(1)

@@ -1,0 +1,144 @@
+"""A result drawn with Evidently's stock widgets."""
+
+import re
+from collections.abc import Iterable, Sequence
+from urllib.parse import quote
+
+import plotly.graph_objects as go
+from evidently.legacy.model.widget import BaseWidgetInfo
+from evidently.legacy.renderers.html_widgets import (
+    CounterData,
+    WidgetSize,
+    counter,
+    plotly_figure,
+    table_data,
+    text_widget,
+)
+
+from driftguard.detection.result import Example, Exhibits, Result
+from driftguard.reporting.context import MonitorContext
+from driftguard.reporting.report import jpeg_uri
+from driftguard.reporting.wording import (
+    STATUS_NAMES,
+    encodable,
+    figure,
+    headline,
+    moment,
+    shortened,
+)
+
+_MOST_EXAMPLES = 6
+_MOST_SKIPPED = 20
+
+
+def for_result(result: Result, subject: str, *, pictures: bool = True) -> list[BaseWidgetInfo]:
+    title = inert(f"{subject}: {headline(result).lower()}")
+    widgets = [counter(title=title, counters=_counters(result))]
+    findings = [(cause.kind, cause.message) for cause in result.causes]
+    findings = findings or [(STATUS_NAMES[result.status], result.summary)]
+    findings += [("Note", note) for note in result.notes]
+    widgets.append(_table("", ["Finding", ""], findings))
+    if exhibits := result._exhibits:
+        novel = exhibits.novel[:_MOST_EXAMPLES]
+        if pictures and any(example.jpeg for example in novel):
+            widgets.append(_gallery("Most novel in this batch", novel))
+            widgets.append(_gallery("Typical of the reference", exhibits.typical[:_MOST_EXAMPLES]))
+        rows = [(str(n), each.name, figure(each.p_value, 2)) for n, each in enumerate(novel, 1)]
+        widgets.append(_table("Most novel images", ["#", "Image", "Novelty p"], rows))
+        widgets.append(_densities(result, exhibits))
+        tests = [
+            (test.name, figure(test.statistic), figure(test.threshold), figure(test.p_value, 2))
+            for test in result.tests
+        ]
+        widgets.append(_table("Each test", ["Test", "Statistic", "Threshold", "p"], tests))
+    if result.skipped:
+        files = [(file.name, file.reason) for file in result.skipped[:_MOST_SKIPPED]]
+        title = f"Skipped files: {len(files)} of {len(result.skipped):,}"
+        widgets.append(_table(title, ["File", "Reason"], files))
+    return widgets
+
+
+def for_window(
+    result: Result, context: MonitorContext, report_url: str | None
+) -> list[BaseWidgetInfo]:
+    subject = " / ".join(filter(None, [context.monitor, context.segment]))
+    # The UI holds every snapshot in memory, so only those worth looking into carry pictures.
+    widgets = for_result(result, subject, pictures=result.status == "drift")
+    rows = [
+        ("Window", f"{moment(context.start)} to {moment(context.end)}"),
+        ("Reference", f"Version {context.reference_version}, {result.reference.id}"),
+    ]
+    if report_url and re.match("https?://", report_url):
+        target = quote(encodable(report_url), safe="%/:?=&#@+,;")
+        widgets.insert(2, text_widget(text=f"[Open the full report]({target})"))
+    elif report_url:  # a page may not link to a file
+        rows.append(("Full report", report_url))
+    return [*widgets, _table("", ["About", ""], rows)]
+
+
+def inert(text: str) -> str:
+    """Text that looks the same but cannot end the script block of a saved Evidently page.
+
+    Evidently embeds widgets there unescaped, and saves pages without us. An invisible word joiner
+    breaks up `</script>` and `<!--`.
+    """
+    return re.sub("<(?=[/!])", "<\u2060", encodable(shortened(text)))
+
+
+def markdown_text(text: str) -> str:
+    return re.sub(r"([\\`*_\[\]<>#~|!&])", r"\\\1", inert(text))
+
+
+def _counters(result: Result) -> list[CounterData]:
+    counters = [CounterData("verdict", STATUS_NAMES[result.status])]
+    if result.status != "insufficient_data":
+        counters += [
+            CounterData(f"effect (floor {figure(result.min_effect)})", f"{result.effect:.2f}"),
+            CounterData(f"p-value (limit {figure(result.alpha)})", figure(result.p_value, 2)),
+        ]
+    return [*counters, CounterData("images", f"{result.n_images:,}")]
+
+
+def _table(title: str, columns: list[str], rows: Iterable[Sequence[str]]) -> BaseWidgetInfo:
+    cells = [[inert(cell) for cell in row] for row in rows]
+    return table_data(title=title, column_names=columns, data=cells)
+
+
+def _gallery(title: str, examples: Sequence[Example]) -> BaseWidgetInfo:
+    """Plotly is the one widget that shows embedded pictures."""
+    columns = _MOST_EXAMPLES // 2
+    images = [
+        {
+            "source": jpeg_uri(example.jpeg),
+            "x": (index % columns + 0.5) / columns,
+            "y": 0.75 - index // columns / 2,
+            "sizex": 0.96 / columns,
+            "sizey": 0.48,
+            "xanchor": "center",
+            "yanchor": "middle",
+        }
+        for index, example in enumerate(examples)
+        if example.jpeg
+    ]
+    hidden = {"visible": False, "fixedrange": True}
+    margin = {"l": 0, "r": 0, "t": 0, "b": 0}
+    layout = {"images": images, "xaxis": hidden, "yaxis": hidden, "margin": margin}
+    return _plot(title, go.Figure(layout=layout), WidgetSize.HALF)
+
+
+def _densities(result: Result, exhibits: Exhibits) -> BaseWidgetInfo:
+    grid = exhibits.nll_grid.round(4).tolist()
+    curves = [
+        go.Scatter(x=grid, y=density.round(4).tolist(), name=name, line_color=color, fill="tozeroy")
+        for name, density, color in [
+            ("Reference", exhibits.reference_density, "#3672c9"),
+            ("This batch", exhibits.batch_density, "#e0771b"),
+        ]
+    ]
+    title = f"Scores: KL {figure(result.kl)}, threshold {figure(result.tests[0].threshold)}"
+    return _plot(title, go.Figure(curves, {"xaxis_title": "bits a sub-pixel"}), WidgetSize.FULL)
+
+
+def _plot(title: str, plot: go.Figure, size: WidgetSize) -> BaseWidgetInfo:
+    plot.layout.template = None  # 7 kB in every snapshot, and the UI has its own
+    return plotly_figure(title=title, figure=plot, size=size)

@@ -1,0 +1,174 @@
+"""One monitor's project in an Evidently workspace, in a folder or on a server.
+
+Evidently's own clients do not serve here. The local one reads every snapshot on opening and writes
+files in place, where one cut short makes the whole workspace unreadable. The remote one has no
+timeout, and can neither list nor delete snapshots.
+"""
+
+import hashlib
+import json
+import os
+import uuid
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import requests
+
+from driftguard.errors import DriftguardError
+from driftguard.files import write_atomically
+from driftguard.reporting.context import MonitorContext
+
+_NAMESPACE = uuid.UUID("0b5c7d0e-6f0a-4d58-9a44-1f6c2a9e83d7")
+_TIMEOUT_SECONDS = 30
+
+
+def stable_id(*names: str | None) -> uuid.UUID:
+    return uuid.uuid5(_NAMESPACE, json.dumps(names))
+
+
+def open_project(workspace: str, monitor: str) -> "LocalProject | RemoteProject":
+    scheme, separator, _ = workspace.partition("://")
+    if not separator:
+        return LocalProject(Path(workspace), stable_id(monitor))
+    if scheme.lower() in ("http", "https"):
+        return RemoteProject(workspace, stable_id(monitor))
+    raise DriftguardError(
+        f"An Evidently workspace is a folder or an http(s) address, not a {scheme}:// URL."
+    )
+
+
+def window_key(context: MonitorContext) -> str:
+    """A UUID of version 8 that spells the window's end, its segment and its id.
+
+    A list of keys thus tells which windows are old and which segments have been seen, with no
+    snapshot opened.
+    """
+    end, window = f"{int(context.end.timestamp()):012x}", _digest(context.window_id)[:12]
+    return f"{end[:8]}-{end[8:]}-{_segment_part(context.segment)}-{window}"
+
+
+def is_window_key(text: str) -> bool:
+    """Whether it is ours: Evidently gives users' own snapshots ids of version 7."""
+    return len(text) == 36 and text[13:15] == "-8"
+
+
+def is_of_segment(key: str, segment: str | None) -> bool:
+    return key[14:23] == _segment_part(segment)
+
+
+def ended_before(key: str, time: datetime) -> bool:
+    return int(key[:8] + key[9:13], 16) < int(time.timestamp())
+
+
+def _segment_part(segment: str | None) -> str:
+    digest = _digest(segment)
+    return f"8{digest[:3]}-8{digest[3:6]}"  # the eights are the version and the variant
+
+
+def _digest(name: str | None) -> str:
+    return hashlib.sha256(json.dumps(name).encode()).hexdigest()
+
+
+class LocalProject:
+    def __init__(self, workspace: Path, project_id: uuid.UUID) -> None:
+        self.id = project_id
+        self._folder = workspace.expanduser().resolve() / str(project_id)
+        self._snapshots = self._folder / "snapshots"
+
+    def exists(self) -> bool:
+        return (self._folder / "metadata.json").exists()
+
+    def create(self, project: str) -> None:
+        staged, target = self._folder / ".metadata", self._folder / "metadata.json"
+        write_atomically(staged, project.encode())
+        try:
+            target.hardlink_to(staged)  # a running UI notices a new link, but not a rename
+        except OSError:  # a disk without links
+            staged.replace(target)
+        staged.unlink(missing_ok=True)
+
+    def read_dashboard(self) -> str:
+        path = self._folder / "dashboard.json"
+        return path.read_text("utf-8") if path.exists() else '{"tabs": [], "panels": []}'
+
+    def write_dashboard(self, dashboard: str) -> None:
+        write_atomically(self._folder / "dashboard.json", dashboard.encode())
+
+    def snapshots(self) -> dict[str, str]:
+        """The window key of each of our snapshots, by the snapshot's id."""
+        names = (path.stem for path in self._snapshots.glob("*.json"))
+        return {name: name for name in names if is_window_key(name)}
+
+    def add_snapshot(self, key: str, snapshot: str) -> None:
+        path = self._snapshots / f"{key}.json"
+        write_atomically(path, snapshot.encode())
+        os.utime(path)  # a running UI misses the rename, but notices this
+
+    def delete_snapshot(self, snapshot_id: str) -> None:
+        (self._snapshots / f"{snapshot_id}.json").unlink(missing_ok=True)
+
+
+class RemoteProject:
+    def __init__(self, url: str, project_id: uuid.UUID) -> None:
+        self.id = project_id
+        self._url = url.rstrip("/")
+
+    def exists(self) -> bool:
+        return any(project["id"] == str(self.id) for project in self._get("v2/projects"))
+
+    def create(self, project: str) -> None:
+        self._request("POST", "v2/projects", project)
+
+    def read_dashboard(self) -> str:
+        return self._request("GET", f"v2/dashboards/{self.id}").text
+
+    def write_dashboard(self, dashboard: str) -> None:
+        self._request("POST", f"v2/dashboards/{self.id}", dashboard)
+
+    def snapshots(self) -> dict[str, str]:
+        """The window key of each of our snapshots, by the snapshot's id."""
+        return {
+            snapshot["id"]: snapshot["metadata"]["driftguard_key"]
+            for snapshot in self._get(f"projects/{self.id}/snapshots")
+            if "driftguard_key" in snapshot["metadata"]
+        }
+
+    def add_snapshot(self, key: str, snapshot: str) -> None:
+        """The server picks the id, so the key travels in the snapshot's metadata alone."""
+        self._request("POST", f"v2/snapshots/{self.id}", snapshot)
+
+    def delete_snapshot(self, snapshot_id: str) -> None:
+        self._request("DELETE", f"projects/{self.id}/{snapshot_id}")
+
+    def _get(self, path: str) -> Any:
+        try:
+            return self._request("GET", path).json()
+        except requests.JSONDecodeError:
+            raise self._error("does not answer as Evidently does") from None
+
+    def _request(self, method: str, path: str, body: str | None = None) -> requests.Response:
+        headers = {"Content-Type": "application/json"}
+        if secret := os.environ.get("EVIDENTLY_SECRET"):
+            headers["evidently-secret"] = secret
+        try:
+            response = requests.request(
+                method,
+                f"{self._url}/api/{path}",
+                data=body,
+                headers=headers,
+                timeout=_TIMEOUT_SECONDS,
+                allow_redirects=False,  # the secret would follow to any host
+            )
+        except requests.RequestException as error:  # its text may hold the address's password
+            raise self._error(f"cannot be reached ({type(error).__name__})") from None
+        if response.status_code in (401, 403):
+            raise self._error("refuses access; set EVIDENTLY_SECRET to its secret")
+        if response.status_code >= 300:
+            raise self._error(f"answered {method} /api/{path} with HTTP {response.status_code}")
+        return response
+
+    def _error(self, problem: str) -> DriftguardError:
+        host = urlsplit(self._url).netloc.rpartition("@")[2]
+        return DriftguardError(f"The Evidently server at {host} {problem}.")
