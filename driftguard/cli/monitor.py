@@ -1,0 +1,162 @@
+"""The commands init, run, backfill and history."""
+
+import json
+from datetime import UTC, datetime
+from importlib.resources import files
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from driftguard.cli.monitor_options import AnyMonitor, AnySegment, ConfigFile, print_table, say
+from driftguard.errors import DriftguardError
+
+if TYPE_CHECKING:
+    from driftguard.runner.outcome import PassOutcome
+
+app = typer.Typer()
+
+_WINDOWS_SHOWN = 20
+
+
+@app.command()
+def init(config_file: ConfigFile = Path("driftguard.toml")) -> None:
+    """Write a commented configuration to start from."""
+    from driftguard.files import write_atomically
+
+    if config_file.exists():
+        raise DriftguardError(f"{config_file} already exists, and was left as it is")
+    template = files("driftguard.monitoring").joinpath("template.toml").read_bytes()
+    write_atomically(config_file, template)
+    say(f"Wrote {config_file}. Set its source and alerts, then:")
+    say(f"  driftguard versions build {config_file} HEALTHY_IMAGES")
+    say(f"  driftguard run {config_file}")
+
+
+@app.command()
+def run(config_file: ConfigFile, monitor: AnyMonitor = None) -> None:
+    """Make one pass over everything new. Exits 1 if a monitor failed; drift is told by alerts."""
+    from driftguard.monitoring.config import load_config
+    from driftguard.runner.run import run_monitor
+
+    config = load_config(config_file)
+    failed = False
+    for each in config.select(monitor):
+        outcome = run_monitor(config, each.name)
+        _print_outcome(outcome)
+        failed |= outcome.error is not None
+    raise typer.Exit(int(failed))
+
+
+@app.command()
+def backfill(
+    config_file: ConfigFile,
+    start: Annotated[str, typer.Option("--from", help="Such as 2026-03-01 or 2026-03-01T08:00.")],
+    end: Annotated[str | None, typer.Option("--to", help="Not included; by default, now.")] = None,
+    monitor: AnyMonitor = None,
+) -> None:
+    """Judge the images of a past range that are in no window yet. Pages nobody."""
+    from driftguard.monitoring.config import load_config
+    from driftguard.monitoring.config_values import parse_moment
+    from driftguard.runner.run import run_monitor
+
+    config = load_config(config_file)
+    failed = False
+    for each in config.select(monitor):
+        since = parse_moment(start, each.zone)
+        until = parse_moment(end, each.zone) if end else datetime.now(UTC)
+        if since >= until:
+            raise DriftguardError("--from must be earlier than --to")
+        outcome = run_monitor(config, each.name, backfill=(since, until))
+        _print_outcome(outcome)
+        failed |= outcome.error is not None or outcome.busy
+    raise typer.Exit(int(failed))
+
+
+@app.command()
+def history(
+    config_file: ConfigFile,
+    monitor: AnyMonitor = None,
+    segment: AnySegment = None,
+    last: Annotated[int | None, typer.Option(min=1, max=10**9, help="Only the latest.")] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="One object a window.")] = False,
+) -> None:
+    """List the windows that have been judged, oldest first."""
+    from driftguard.monitoring.config import load_config
+    from driftguard.monitoring.history import read_history
+    from driftguard.monitoring.messages import format_time
+
+    config = load_config(config_file)
+    windows = read_history(config, monitor, segment, last)
+    if as_json:
+        typer.echo(json.dumps(windows, indent=2))
+    elif not windows:
+        say("No window has been judged yet.")
+    else:
+        print_table(
+            (
+                "Monitor",
+                "Segment",
+                "Window",
+                "End",
+                "Images",
+                "Skipped",
+                "Status",
+                "Effect",
+                "Cause",
+                "",
+            ),
+            (
+                (
+                    window["monitor"],
+                    window["segment"],
+                    window["window"],
+                    format_time(
+                        datetime.fromisoformat(window["end"]),
+                        config.monitors[window["monitor"]].zone,
+                    ),
+                    window["n_images"],
+                    len(window["skipped"]) or None,
+                    window["status"],
+                    f"{window['effect']:.2f}",
+                    window["causes"][0]["kind"] if window["causes"] else None,
+                    "alerting"
+                    if window["alerting"]
+                    else "backfill"
+                    if window["backfill"]
+                    else None,
+                )
+                for window in windows
+            ),
+        )
+
+
+def _print_outcome(outcome: "PassOutcome") -> None:
+    name = outcome.monitor
+    if outcome.busy:
+        say(f"{name}: another run is working on this monitor, so this one did nothing", err=True)
+        return
+    if outcome.error is None:
+        counts = {
+            "new images": outcome.n_taken,
+            "windows judged": len(outcome.windows),
+            "waiting for their window": outcome.n_waiting or None,
+            "unreadable so far": outcome.n_unsettled or None,
+            "skipped": outcome.n_skipped or None,
+            "messages sent": outcome.n_messages or None,
+        }
+        say(f"{name}: " + ", ".join(f"{what} {n}" for what, n in counts.items() if n is not None))
+    if (hidden := len(outcome.windows) - _WINDOWS_SHOWN) > 0:
+        say(f"  ({hidden} more windows are in `driftguard history`)")
+    for window in outcome.windows[-_WINDOWS_SHOWN:]:
+        result = window.result
+        where = f" of {window.segment}" if window.segment else ""
+        cause = f" ({result.causes[0].kind})" if result.causes else ""
+        say(f"  window {window.number}{where}: {result.status}{cause}  {window.report}")
+    for change in outcome.incidents:
+        where = f" for {change.segment}" if change.segment else ""
+        say(f"  {change.kind} incident {change.event}{where}{' (muted)' if change.muted else ''}")
+    for warning in outcome.warnings:
+        say(f"Warning: {name}: {warning}", err=True)
+    if outcome.error is not None:
+        say(f"Error: {name}: {outcome.error}", err=True)

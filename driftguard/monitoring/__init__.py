@@ -1,0 +1,1 @@
+"""Configuration, windows, the ledger, alert policy and delivery."""

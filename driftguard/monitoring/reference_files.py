@@ -1,0 +1,89 @@
+"""The reference files that a monitor's configuration names: one, or one a segment."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING
+from urllib.parse import unquote
+
+from driftguard.errors import DriftguardError
+from driftguard.images.listing import ImageFile, list_files
+from driftguard.images.storage import Place, public_name, reaching
+from driftguard.monitoring.arrivals import Source
+from driftguard.monitoring.config import Monitor
+
+if TYPE_CHECKING:
+    from driftguard.detection.reference import Reference
+
+SEGMENT = "{segment}"
+_ANY_SUFFIX = ("",)
+_UNFIT_FOR_A_NAME = re.compile(r'^\.|[%/\\:*?"<>|\x00-\x1f]')
+
+
+def has_one_a_segment(monitor: Monitor) -> bool:
+    return SEGMENT in monitor.reference
+
+
+def reference_location(monitor: Monitor, segment: str) -> str:
+    """Characters that could lead out of the folder are percent-encoded."""
+    name = _UNFIT_FOR_A_NAME.sub(lambda match: f"%{ord(match[0]):02X}", segment)
+    return monitor.reference.replace(SEGMENT, name)
+
+
+def find_reference_files(monitor: Monitor) -> dict[str, ImageFile]:
+    """By segment; a file that all segments share is under ""."""
+    if has_one_a_segment(monitor):
+        found = _files_by_segment(monitor.reference)
+    else:
+        place = Place.at(monitor.reference)
+        with reaching(place.name):
+            is_there = place.filesystem.isfile(place.path)
+        found = {"": next(list_files(monitor.reference, _ANY_SUFFIX))} if is_there else {}
+    if not found:
+        raise DriftguardError(
+            f"there is no reference at {public_name(monitor.reference)}; "
+            "make it with `driftguard versions build CONFIG HEALTHY_IMAGES`"
+        )
+    return found
+
+
+def _files_by_segment(template: str) -> dict[str, ImageFile]:
+    folder = template.partition(SEGMENT)[0].rpartition("/")[0]
+    below = template.removeprefix(f"{folder}/")
+    first, *others = map(re.escape, below.split(SEGMENT))
+    layout = re.compile(first + "([^/]+)" + r"(?:\1)".join(others))
+    place = Place.at(folder)
+    if not place.remote and not place.filesystem.isdir(place.path):
+        return {}
+    files = list_files(folder, _ANY_SUFFIX, lambda inner: inner.count("/") < below.count("/"))
+    return {unquote(match[1]): file for file in files if (match := layout.fullmatch(file.relative))}
+
+
+def build_references(
+    monitor: Monitor, healthy: str, *, progress: bool = False
+) -> Iterator[tuple[str, "Reference | DriftguardError"]]:
+    """Build and save each segment's reference from images laid out as the source is."""
+    from driftguard.detection.reference import Reference
+    from driftguard.detection.settings import Settings
+
+    source = Source(monitor, datetime.now(UTC), healthy)
+    by_segment = defaultdict(list)
+    for arrival in source.arrivals():
+        by_segment[arrival.segment if has_one_a_segment(monitor) else ""].append(arrival)
+    if not by_segment:
+        raise DriftguardError(f"there are no images in {public_name(healthy)}")
+    if has_one_a_segment(monitor) and (strays := by_segment.pop("", [])):
+        problem = f"{len(strays)} images, such as {strays[0].name}, have no segment"
+        yield "", DriftguardError(f"{problem}; check `pattern` or the segment column")
+    settings = Settings(device=monitor.device, keep_pixels=monitor.keep_pixels)
+    for segment, arrivals in by_segment.items():
+        arrivals.sort(key=lambda arrival: arrival.time)
+        items = (readable.item for readable in source.open(arrivals))
+        try:
+            reference = Reference.build(items, settings=settings, ordered=True, progress=progress)
+        except DriftguardError as error:
+            yield segment, error
+            continue
+        reference.save(reference_location(monitor, segment))
+        yield segment, reference

@@ -1,0 +1,41 @@
+"""Deleting old windows. What was seen is remembered for ever, so nothing is taken again."""
+
+from datetime import datetime
+
+from sqlalchemy import delete, func, select
+
+from driftguard.monitoring.ledger import Ledger
+from driftguard.monitoring.schema import AlertRow, ImageRow, IncidentRow, WindowRow
+from driftguard.monitoring.state_folder import StateFolder, remove
+
+
+def expired_windows(ledger: Ledger, monitor: str, cutoff: datetime) -> tuple[list[int], datetime]:
+    """Those judged before the cutoff, and a time before which no other window ends."""
+    with ledger.begin() as session:
+        numbers = select(WindowRow.number).filter_by(monitor=monitor)
+        earliest = select(func.min(WindowRow.end_time)).filter_by(monitor=monitor)
+        return (
+            list(session.scalars(numbers.where(WindowRow.judged < cutoff))),
+            session.scalar(earliest.where(WindowRow.judged >= cutoff)) or cutoff,
+        )
+
+
+def delete_windows(ledger: Ledger, folder: StateFolder, numbers: list[int]) -> None:
+    for number in numbers:
+        # Files first: after a crash the row is still there, and leads to another attempt.
+        remove(folder.scores(number))
+        remove(folder.report(number))
+        with ledger.begin() as session:
+            session.execute(
+                delete(ImageRow).filter_by(monitor=folder.monitor, window_number=number)
+            )
+            session.execute(delete(WindowRow).filter_by(monitor=folder.monitor, number=number))
+
+
+def delete_old_incidents(ledger: Ledger, monitor: str, cutoff: datetime) -> None:
+    undelivered = select(AlertRow.incident_id).filter_by(delivered=None)
+    old = select(IncidentRow).filter_by(monitor=monitor).where(IncidentRow.closed < cutoff)
+    with ledger.begin() as session:
+        for incident in session.scalars(old.where(IncidentRow.id.not_in(undelivered))).all():
+            session.execute(delete(AlertRow).filter_by(incident_id=incident.id))
+            session.delete(incident)

@@ -1,0 +1,209 @@
+"""The ledger's tables. A change here needs a new module in migrations/versions."""
+
+from datetime import UTC, datetime
+from typing import Any, ClassVar
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    DateTime,
+    Dialect,
+    ForeignKey,
+    Index,
+    Integer,
+    Text,
+    TypeDecorator,
+)
+from sqlalchemy.orm import DeclarativeBase, Mapped, Session, mapped_column, relationship
+
+_BIG_ID = BigInteger().with_variant(Integer(), "sqlite")  # SQLite numbers only INTEGER keys
+
+
+class UtcTime(TypeDecorator[datetime]):
+    impl = DateTime
+    cache_ok = True
+
+    def process_bind_param(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        return value and value.astimezone(UTC).replace(tzinfo=None)
+
+    def process_result_value(self, value: datetime | None, dialect: Dialect) -> datetime | None:
+        return value and value.replace(tzinfo=UTC)
+
+
+class Base(DeclarativeBase):
+    type_annotation_map: ClassVar = {datetime: UtcTime, str: Text, dict[str, Any]: JSON}
+
+
+class MonitorRow(Base):
+    __tablename__ = "monitors"
+
+    name: Mapped[str] = mapped_column(primary_key=True)
+    windows_judged: Mapped[int] = mapped_column(default=0)
+    failed_passes: Mapped[int] = mapped_column(default=0)  # in a row
+    last_success: Mapped[datetime | None]
+    last_full_scan: Mapped[datetime | None]
+
+
+class SegmentRow(Base):
+    """One stream of windows. A monitor without segments has one, named ""."""
+
+    __tablename__ = "segments"
+
+    monitor: Mapped[str] = mapped_column(primary_key=True)
+    name: Mapped[str] = mapped_column(primary_key=True)
+    version: Mapped[int | None]  # of the reference in use
+    file_stamp: Mapped[str | None]  # of the configured reference file, as last seen
+    file_sha256: Mapped[str | None]
+    evidence: Mapped[float] = mapped_column(default=0.0)
+    evidence_since: Mapped[datetime | None]
+    calm_windows: Mapped[int] = mapped_column(default=0)
+    closed_until: Mapped[datetime | None]  # the end of the last window
+    last_arrival: Mapped[datetime | None]
+    tallied_until: Mapped[datetime | None]  # files that arrived by then are in the usual share
+    usual_files: Mapped[int] = mapped_column(BigInteger, default=0)
+    usual_unreadable: Mapped[int] = mapped_column(BigInteger, default=0)
+
+
+class VersionRow(Base):
+    __tablename__ = "reference_versions"
+
+    monitor: Mapped[str] = mapped_column(primary_key=True)
+    segment: Mapped[str] = mapped_column(primary_key=True)
+    number: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
+    sha256: Mapped[str]  # names its file in the state folder
+    fingerprint: Mapped[str]  # of the scores that it can judge
+    n_images: Mapped[int]
+    origin: Mapped[str]
+    created: Mapped[datetime]
+    replaced: Mapped[int | None]  # where a roll-back leads
+
+
+class SeenRow(Base):
+    """Every image ever taken. Retention leaves these alone, so none is taken twice."""
+
+    __tablename__ = "seen"
+    __table_args__ = ({"sqlite_with_rowid": False},)
+
+    monitor: Mapped[str] = mapped_column(primary_key=True)
+    key: Mapped[bytes] = mapped_column(primary_key=True)
+
+
+class UnsettledRow(Base):
+    """A file that did not decode, and may still be on its way."""
+
+    __tablename__ = "unsettled"
+
+    monitor: Mapped[str] = mapped_column(primary_key=True)
+    key: Mapped[bytes] = mapped_column(primary_key=True)
+    first_seen: Mapped[datetime]
+
+
+class ChunkRow(Base):
+    """Scores, as Parquet, of images that wait for their window."""
+
+    __tablename__ = "waiting_scores"
+
+    id: Mapped[int] = mapped_column(_BIG_ID, primary_key=True)
+    monitor: Mapped[str]
+    version: Mapped[int]  # of the reference whose settings made them
+    parquet: Mapped[bytes] = mapped_column(deferred=True)
+
+
+class ImageRow(Base):
+    """A taken image: scored (`chunk_row`), skipped (`problem`) or left out of the sample."""
+
+    __tablename__ = "images"
+    __table_args__ = (
+        Index("images_by_window", "monitor", "window_number", "segment"),
+        Index("images_by_arrival", "monitor", "segment", "arrived"),
+    )
+
+    id: Mapped[int] = mapped_column(_BIG_ID, primary_key=True)
+    monitor: Mapped[str]
+    segment: Mapped[str]
+    key: Mapped[bytes]
+    name: Mapped[str]
+    time: Mapped[datetime]
+    arrived: Mapped[datetime]
+    backfill: Mapped[bool]
+    chunk: Mapped[int | None] = mapped_column(BigInteger, index=True)  # only while it waits
+    chunk_row: Mapped[int | None]
+    problem: Mapped[str | None]
+    window_number: Mapped[int | None]  # none while it waits
+
+
+class WindowRow(Base):
+    __tablename__ = "windows"
+    __table_args__ = (Index("windows_by_segment", "monitor", "segment", "end_time", "number"),)
+
+    monitor: Mapped[str] = mapped_column(primary_key=True)
+    number: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
+    segment: Mapped[str]
+    start_time: Mapped[datetime]
+    end_time: Mapped[datetime]
+    judged: Mapped[datetime]
+    backfill: Mapped[bool]
+    reference_version: Mapped[int]
+    n_files: Mapped[int]  # scored, skipped and left out of the sample
+    consecutive: Mapped[bool]
+    result: Mapped[dict[str, Any]]
+    evidence: Mapped[float]
+    alerting: Mapped[bool]
+    drift_started: Mapped[datetime | None]
+    published: Mapped[bool] = mapped_column(default=False)
+
+
+class IncidentRow(Base):
+    __tablename__ = "incidents"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    monitor: Mapped[str]
+    segment: Mapped[str]
+    kind: Mapped[str]
+    detail: Mapped[str]  # the latest news, as a message gives it
+    opened: Mapped[datetime]
+    last_alert: Mapped[datetime | None]  # none while nobody has been told
+    acknowledged: Mapped[datetime | None]
+    closed: Mapped[datetime | None]
+
+
+class AlertRow(Base):
+    """One event of an incident, to be sent to one channel."""
+
+    __tablename__ = "alerts"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    incident_id: Mapped[int] = mapped_column(ForeignKey("incidents.id"), index=True)
+    event: Mapped[str]
+    detail: Mapped[str]
+    created: Mapped[datetime]
+    channel: Mapped[str]  # a hash, since the URL is a secret
+    attempts: Mapped[int] = mapped_column(default=0)
+    last_error: Mapped[str | None]
+    delivered: Mapped[datetime | None]
+
+    incident: Mapped[IncidentRow] = relationship(lazy="joined")
+
+
+class SnoozeRow(Base):
+    __tablename__ = "snoozes"
+
+    monitor: Mapped[str] = mapped_column(primary_key=True)
+    segment: Mapped[str] = mapped_column(primary_key=True)  # "" for the whole monitor
+    until: Mapped[datetime]
+
+
+def monitor_row(session: Session, name: str) -> MonitorRow:
+    row = session.get(MonitorRow, name)
+    if row is None:
+        session.add(row := MonitorRow(name=name))
+        session.flush()
+    return row
+
+
+def segment_row(session: Session, monitor: str, name: str) -> SegmentRow:
+    row = session.get(SegmentRow, (monitor, name))
+    if row is None:
+        session.add(row := SegmentRow(monitor=monitor, name=name))
+        session.flush()
+    return row

@@ -1,0 +1,41 @@
+"""Where a monitor's files lie within the state folder."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import quote
+
+from driftguard.images.storage import Place, is_url, public_name
+from driftguard.monitoring.config import Config
+
+
+@dataclass(frozen=True)
+class StateFolder:
+    config: Config
+    monitor: str
+
+    def reference(self, sha256: str) -> str:
+        return f"{self.config.state}/references/{sha256}.ref"
+
+    def scores(self, window: int) -> str:
+        return f"{self.config.state}/scores/{self.monitor}/{window:06}.parquet"
+
+    def report(self, window: int) -> str:
+        return f"{self.config.state}/reports/{self.monitor}/{window:06}.html"
+
+    def report_link(self, window: int) -> str:
+        if base := self.config.report_url:
+            return f"{base.rstrip('/')}/{quote(self.monitor)}/{window:06}.html"
+        report = self.report(window)
+        return public_name(report) if is_url(report) else Path(report).as_uri()
+
+
+def exists(location: str) -> bool:
+    place = Place.at(location)
+    return bool(place.filesystem.exists(place.path))
+
+
+def remove(location: str) -> None:
+    place = Place.at(location)
+    with suppress(FileNotFoundError):
+        place.filesystem.rm_file(place.path)

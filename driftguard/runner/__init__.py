@@ -1,0 +1,1 @@
+"""One monitoring pass from source to alert, callable without Prefect."""
