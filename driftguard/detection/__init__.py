@@ -1,0 +1,1 @@
+"""Scores, references, and the verdict on a batch."""

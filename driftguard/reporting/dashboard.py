@@ -13,7 +13,7 @@ def publish_window(
 ) -> None:
     """Add the window's snapshot, unless it is there already.
 
-    A segment's tab is added with its first window and never touched again, so users' edits stay.
+    Panels are added with a segment's first window and never touched again, so users' edits stay.
     """
     project = open_project(workspace, context.monitor)
     key = window_key(context)

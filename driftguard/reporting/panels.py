@@ -1,4 +1,4 @@
-"""The dashboard that a monitor sets up: an overview of its segments, and a tab for each."""
+"""The dashboard that a monitor sets up. It has one tab, as the open-source UI allows no more."""
 
 import uuid
 
@@ -21,69 +21,71 @@ def project_json(project_id: uuid.UUID, monitor: str) -> str:
 
 
 def with_segment(dashboard_json: str, segment: str | None, is_first: bool) -> str:
+    """The dashboard with this segment's panels; the first segment brings the shared ones too."""
+    if segment is None:
+        effect, kl = _lines(segment, "Size of the shift", "KL against its threshold", "full")
+        panels = [effect, *_verdicts(segmented=False), kl, *_volumes()]
+    else:
+        label = segment_label(segment)
+        titles = f"{label}: size of the shift", f"{label}: KL against its threshold"
+        panels = _lines(segment, *titles, "half")
+        if is_first:
+            # Bars, since the UI breaks a segment's line at every window of another segment.
+            effects = _bars("Size of the shift", "Each window's effect", FIGURES, "effect", "full")
+            panels = [effects, *_verdicts(segmented=True), *_volumes(), *panels]
+
     dashboard = DashboardModel.parse_raw(dashboard_json)
-    if is_first and segment is not None:
-        _add_tab(dashboard, stable_id("overview"), "All segments", _overview_panels())
-    label = segment_label(segment)
-    _add_tab(dashboard, stable_id("segment", segment), label, _segment_panels(label))
+    dashboard.tabs = dashboard.tabs or [DashboardTabModel(title="General", panels=[])]
+    present = {panel.id for panel in dashboard.panels}
+    for panel in panels:
+        panel.id = stable_id("panel", panel.title)  # so that a retry adds no second copy
+        if panel.id not in present:
+            dashboard.panels.append(panel)
+            dashboard.tabs[0].panels.append(panel.id)
     return str(dashboard.json())
 
 
-def _add_tab(
-    dashboard: DashboardModel, tab_id: uuid.UUID, title: str, panels: list[DashboardPanelPlot]
-) -> None:
-    if all(tab.id != tab_id for tab in dashboard.tabs):
-        panel_ids = [panel.id for panel in panels]
-        dashboard.tabs.append(DashboardTabModel(id=tab_id, title=title, panels=panel_ids))
-        dashboard.panels.extend(panels)
-
-
-def _overview_panels() -> list[DashboardPanelPlot]:
-    """Bars, since the UI breaks a segment's line at every window of another segment."""
-
-    def bars(
-        title: str, description: str, metric: str, label: str, size: str
-    ) -> DashboardPanelPlot:
-        series = PanelMetric(metric=metric, metric_labels={"label": label}, legend="{{segment}}")
-        return bar_plot_panel(title, [series], description, size, stacked=True)
-
-    causes = PanelMetric(metric=CAUSE, legend="{{segment}}: {{label}}")
-    return [
-        bars("Size of the shift", "The effect of each window", FIGURES, "effect", "full"),
-        bars("Windows that drifted", "1 for drift", STATUS, "drift", "half"),
-        pie_plot_panel("Causes", [causes], "Windows by likeliest cause", "half", "sum"),
-        bars("Volume", "Images scored in each window", FIGURES, "n_images", "half"),
-        bars("Unreadable share", "Of each window's files", FIGURES, "unreadable_share", "half"),
-    ]
-
-
-def _segment_panels(segment: str) -> list[DashboardPanelPlot]:
-    def figures(**legends: str) -> list[PanelMetric]:
+def _lines(
+    segment: str | None, effect_title: str, kl_title: str, size: str
+) -> list[DashboardPanelPlot]:
+    def series(**legends: str) -> list[PanelMetric]:
+        labels = {"segment": segment_label(segment)}
         return [
-            PanelMetric(
-                metric=FIGURES, metric_labels={"segment": segment, "label": label}, legend=legend
-            )
+            PanelMetric(metric=FIGURES, metric_labels=labels | {"label": label}, legend=legend)
             for label, legend in legends.items()
         ]
 
-    def by_label(metric: str) -> list[PanelMetric]:
-        return [PanelMetric(metric=metric, metric_labels={"segment": segment}, legend="{{label}}")]
-
+    effect, kl = (
+        series(effect="effect", min_effect="floor"),
+        series(kl="KL", kl_threshold="threshold"),
+    )
     return [
-        line_plot_panel(
-            "Size of the shift",
-            figures(effect="effect", min_effect="floor"),
-            "Drift needs a significant difference and an effect above the floor",
-        ),
-        bar_plot_panel("Status", by_label(STATUS), "Each window's verdict", "half", stacked=True),
-        pie_plot_panel("Causes", by_label(CAUSE), "Windows by likeliest cause", "half", "sum"),
-        line_plot_panel(
-            "KL against its threshold",
-            figures(kl="KL", kl_threshold="threshold"),
-            "How far the window's scores are from the reference's",
-        ),
-        bar_plot_panel("Volume", figures(n_images="images"), "Scored in each window", "half"),
-        bar_plot_panel(
-            "Unreadable share", figures(unreadable_share="share"), "Of each window's files", "half"
-        ),
+        line_plot_panel(effect_title, effect, "Below the floor, no shift counts as drift", size),
+        line_plot_panel(kl_title, kl, "How far the scores are from the reference's", size),
     ]
+
+
+def _verdicts(segmented: bool) -> list[DashboardPanelPlot]:
+    if segmented:
+        status = _bars("Status", "1 for a window that drifted", STATUS, "drift")
+    else:
+        statuses = [PanelMetric(metric=STATUS, legend="{{label}}")]
+        status = bar_plot_panel("Status", statuses, "Each window's verdict", "half", stacked=True)
+    causes = PanelMetric(
+        metric=CAUSE, legend="{{segment}}: {{label}}" if segmented else "{{label}}"
+    )
+    return [status, pie_plot_panel("Causes", [causes], "Windows by likeliest cause", "half", "sum")]
+
+
+def _volumes() -> list[DashboardPanelPlot]:
+    return [
+        _bars("Volume", "Images scored in each window", FIGURES, "n_images"),
+        _bars("Unreadable share", "Of each window's files", FIGURES, "unreadable_share"),
+    ]
+
+
+def _bars(
+    title: str, description: str, metric: str, label: str, size: str = "half"
+) -> DashboardPanelPlot:
+    series = PanelMetric(metric=metric, metric_labels={"label": label}, legend="{{segment}}")
+    return bar_plot_panel(title, [series], description, size, stacked=True)

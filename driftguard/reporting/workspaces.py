@@ -81,13 +81,7 @@ class LocalProject:
         return (self._folder / "metadata.json").exists()
 
     def create(self, project: str) -> None:
-        staged, target = self._folder / ".metadata", self._folder / "metadata.json"
-        write_atomically(staged, project.encode())
-        try:
-            target.hardlink_to(staged)  # a running UI notices a new link, but not a rename
-        except OSError:  # a disk without links
-            staged.replace(target)
-        staged.unlink(missing_ok=True)
+        _add_file(self._folder / "metadata.json", project)
 
     def read_dashboard(self) -> str:
         path = self._folder / "dashboard.json"
@@ -102,12 +96,21 @@ class LocalProject:
         return {name: name for name in names if is_window_key(name)}
 
     def add_snapshot(self, key: str, snapshot: str) -> None:
-        path = self._snapshots / f"{key}.json"
-        write_atomically(path, snapshot.encode())
-        os.utime(path)  # a running UI misses the rename, but notices this
+        _add_file(self._snapshots / f"{key}.json", snapshot)
 
     def delete_snapshot(self, snapshot_id: str) -> None:
         (self._snapshots / f"{snapshot_id}.json").unlink(missing_ok=True)
+
+
+def _add_file(path: Path, text: str) -> None:
+    """Whole or not at all, and as a link: a running UI does not notice a rename."""
+    staged = path.with_suffix(".staged")
+    write_atomically(staged, text.encode())
+    try:
+        path.hardlink_to(staged)
+    except OSError:  # a disk without links
+        staged.replace(path)
+    staged.unlink(missing_ok=True)
 
 
 class RemoteProject:

@@ -1,0 +1,1 @@
+"""The network that scores how well an erased patch follows from its surroundings."""

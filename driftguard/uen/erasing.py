@@ -7,7 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-VIEW = 32
+from driftguard.images.views import VIEW
+
 PATCH = 16
 
 Erasing = Literal["center", "corner", "side"]

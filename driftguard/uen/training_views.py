@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from driftguard.errors import DriftguardError
-from driftguard.uen.erasing import VIEW
+from driftguard.images.views import VIEW
 
 MAX_VIEWS_OF_A_KIND = 250_000
 MAX_CROPS_AN_IMAGE = 128

@@ -38,6 +38,10 @@ class Weights:
             ) from None
 
     @property
+    def shipped(self) -> bool:
+        return self.origin in SHIPPED
+
+    @property
     def sha256(self) -> str:
         return hashlib.sha256(self.content).hexdigest()
 

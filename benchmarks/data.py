@@ -1,0 +1,23 @@
+"""The benchmark data: Parquet files with an `image` column, or folders of images."""
+
+import argparse
+from pathlib import Path
+
+from PIL import Image
+
+from driftguard.images.decoding import decode
+from driftguard.images.sources import find_images
+
+
+def argument_parser(description: str | None) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("data", type=Path, help="the folder that holds paper/ and real/")
+    return parser
+
+
+def source(data: Path, name: str) -> Path:
+    return data / name if (data / name).is_dir() else data / f"{name}.parquet"
+
+
+def load_images(data: Path, name: str) -> list[Image.Image]:
+    return [decode(item.read()).convert("RGB") for item in find_images(source(Path(data), name))]

@@ -1,0 +1,98 @@
+"""`driftguard check`."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from driftguard.cli.console import STATUS_STYLES, err, out, printable
+from driftguard.cli.sources import (
+    Device,
+    GroupColumn,
+    GroupPattern,
+    Source,
+    grouped_images,
+    print_skipped,
+)
+from driftguard.detection.criteria import DEFAULT_ALPHA, DEFAULT_MIN_EFFECT
+
+if TYPE_CHECKING:
+    from driftguard.detection.result import Result
+
+EXIT_CODES = {"ok": 0, "drift": 3, "insufficient_data": 4}
+NOVEL_SHOWN = 3
+
+app = typer.Typer()
+
+
+@app.command()
+def check(
+    source: Source,
+    reference: Annotated[str, typer.Option(help="The file from `reference build`.")],
+    json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
+    report: Annotated[str | None, typer.Option(help="Write an HTML report here.")] = None,
+    per_image: Annotated[
+        str | None, typer.Option(help="Write each image's scores and novelty to this Parquet file.")
+    ] = None,
+    alpha: Annotated[float, typer.Option(help="The false-alarm rate.")] = DEFAULT_ALPHA,
+    min_effect: Annotated[
+        float, typer.Option(help="Shifts up to this size are ok.")
+    ] = DEFAULT_MIN_EFFECT,
+    kl_only: Annotated[bool, typer.Option("--kl-only", help="Use KDE and KL alone.")] = False,
+    kl_threshold: Annotated[
+        float | None, typer.Option(help="Call drift when KL passes this, whatever alpha is.")
+    ] = None,
+    consecutive: Annotated[
+        bool | None,
+        typer.Option(
+            "--consecutive/--independent",
+            help="Whether the batch is one stretch of time. Default: if the reference is ordered.",
+        ),
+    ] = None,
+    group_column: GroupColumn = None,
+    group_pattern: GroupPattern = None,
+    device: Device = "auto",
+) -> None:
+    """Check a batch against a reference. Exits 0 for ok, 3 for drift, 4 for too few images."""
+    images = grouped_images(source, group_column, group_pattern)
+
+    from driftguard.detection.reference import Reference
+
+    result = Reference.load(reference, device=device).check(
+        images,
+        alpha=alpha,
+        min_effect=min_effect,
+        tests="kl" if kl_only else "all",
+        kl_threshold=kl_threshold,
+        consecutive=consecutive,
+        progress=err.is_terminal,
+    )
+    print_skipped(result.skipped)
+    if json:
+        typer.echo(result.to_json())
+    else:
+        _print_result(result)
+    if report:
+        result.save_html(report)
+        err.print(printable(f"Report: {report}"))
+    if per_image:
+        result.save_parquet(per_image)
+    raise typer.Exit(EXIT_CODES[result.status])
+
+
+def _print_result(result: "Result") -> None:
+    out.print(result.status, style=STATUS_STYLES[result.status], end=": ")
+    out.print(result.summary)
+    if result.status == "insufficient_data":
+        return
+    for cause in result.causes[1:]:
+        out.print(f"  Also: {cause.message}")
+    out.print(
+        f"  p-value {result.p_value:.2g} (alpha {result.alpha:g}), effect {result.effect:.2f} "
+        f"(floor {result.min_effect:g}), KL {result.kl:.3f} "
+        f"(threshold {result.tests[0].threshold:.3f})"
+    )
+    for note in result.notes:
+        out.print(f"  {note}")
+    if result.status == "drift":
+        for name in result.to_pandas().nlargest(NOVEL_SHOWN, "novelty")["name"]:
+            out.print(printable(f"  Look at: {name}"))

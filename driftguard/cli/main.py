@@ -1,0 +1,48 @@
+"""The `driftguard` command. Commands import what they need when they run, to keep --help quick."""
+
+import sys
+import warnings
+from typing import Annotated, Any
+
+import typer
+
+from driftguard.cli import check, reference, train
+from driftguard.cli.console import err, printable
+from driftguard.errors import DriftguardError, DriftguardWarning
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app.add_typer(reference.app, name="reference")
+app.add_typer(check.app)
+app.add_typer(train.app)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        typer.echo(version("driftguard"))
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Find out when production images stop looking like the ones your model was built on."""
+
+
+def main() -> None:
+    with warnings.catch_warnings():
+        warnings.simplefilter("default", DriftguardWarning)
+        warnings.showwarning = _print_warning
+        try:
+            app()
+        except (DriftguardError, OSError) as error:
+            err.print(printable(f"Error: {error}"), style="red")
+            sys.exit(1)
+
+
+def _print_warning(message: Warning | str, *_: Any, **__: Any) -> None:
+    err.print(printable(f"Warning: {message}"), style="yellow")

@@ -1,0 +1,97 @@
+"""`driftguard reference build` and `show`."""
+
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from driftguard.cli import console
+from driftguard.cli.console import err, printable
+from driftguard.cli.sources import (
+    Device,
+    GroupColumn,
+    GroupPattern,
+    Source,
+    grouped_images,
+    print_skipped,
+)
+
+if TYPE_CHECKING:
+    from driftguard.detection.reference import Reference
+
+app = typer.Typer(help="Build and manage references.", no_args_is_help=True)
+
+
+@app.command()
+def build(
+    source: Source,
+    out: Annotated[str, typer.Option(help="The file or URL to write.")],
+    ordered: Annotated[
+        bool, typer.Option("--ordered", help="The images, sorted by name, are in time order.")
+    ] = False,
+    group_column: GroupColumn = None,
+    group_pattern: GroupPattern = None,
+    ignore: Annotated[
+        list[str] | None,
+        typer.Option(help="An area to ignore: left,top,right,bottom from 0 to 1. Repeatable."),
+    ] = None,
+    value_range: Annotated[
+        str | None, typer.Option(help="Black and white in 16-bit files, such as 0,4095.")
+    ] = None,
+    content: Annotated[
+        str | None, typer.Option(help="Add a content view, such as facebook/dinov2-small.")
+    ] = None,
+    keep_pixels: Annotated[
+        bool, typer.Option(help="Keep small previews, for reports to show.")
+    ] = True,
+    weights: Annotated[str | None, typer.Option(help="A file from `driftguard train`.")] = None,
+    tiles: Annotated[int | None, typer.Option(help="Native-resolution views an image.")] = None,
+    max_pixels: Annotated[int | None, typer.Option(help="Skip larger images.")] = None,
+    device: Device = "auto",
+) -> None:
+    """Build a reference from good images."""
+    images = grouped_images(source, group_column, group_pattern)
+
+    from driftguard.detection.reference import Reference
+    from driftguard.detection.settings import Settings
+
+    chosen: dict[str, Any] = {
+        "ignore": ignore and [area.split(",") for area in ignore],
+        "value_range": value_range and value_range.split(","),
+        "content": content,
+        "keep_pixels": keep_pixels,
+        "weights": weights,
+        "tiles": tiles,
+        "max_pixels": max_pixels,
+        "device": device,
+    }
+    settings = Settings(**{name: value for name, value in chosen.items() if value is not None})
+    reference = Reference.build(
+        images, settings=settings, ordered=ordered, progress=err.is_terminal
+    )
+    print_skipped(reference.scores.skipped)
+    reference.save(out)
+    describe(reference)
+
+
+@app.command()
+def show(reference: Annotated[str, typer.Argument(help="The reference's file or URL.")]) -> None:
+    """Describe a reference: its size, settings and weaknesses."""
+    from driftguard.detection.reference import Reference
+
+    loaded = Reference.load(reference)
+    describe(loaded)
+    for note in loaded.notes:
+        console.out.print(note, style="yellow")
+
+
+def describe(reference: "Reference") -> None:
+    info, fingerprint = reference.info, reference.scores.fingerprint
+    order = " in time order" if reference.ordered else ""
+    lines = [
+        f"Reference {info.id}: {info.n_images:,} images{order}, built {info.created}",
+        f"Weights {info.weights}, {fingerprint.tiles} tiles, "
+        f"ignored areas: {len(fingerprint.ignore)}, content view: {fingerprint.content or 'none'}, "
+        f"previews: {'kept' if reference.settings.keep_pixels else 'none'}",
+        reference.sensitivity,
+    ]
+    console.out.print(printable("\n".join(lines)))

@@ -1,0 +1,53 @@
+"""The options and messages that commands which read images have in common."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from driftguard.cli.console import err, printable
+from driftguard.errors import DriftguardError
+
+if TYPE_CHECKING:
+    from driftguard.detection.result import Skipped
+    from driftguard.images.item import Item
+
+SKIPPED_SHOWN = 5
+
+Source = Annotated[str, typer.Argument(help="A folder, glob or URL, or a Parquet or CSV table.")]
+Device = Annotated[str, typer.Option(help="auto, cpu, mps, cuda or cuda:N.")]
+GroupColumn = Annotated[
+    str | None, typer.Option(help="The table's column that says which images belong together.")
+]
+GroupPattern = Annotated[
+    str | None, typer.Option(help="Or read that from each path, as in '{group}_*.jpg'.")
+]
+
+
+def grouped_images(source: str, column: str | None, pattern: str | None) -> Iterable["Item"]:
+    from driftguard.images.patterns import PathPattern
+    from driftguard.images.sources import find_images
+
+    if column and pattern:
+        raise DriftguardError("Give --group-column or --group-pattern, not both.")
+    items = find_images(source, column)
+    if pattern is None:
+        return items
+    matcher = PathPattern(pattern)
+    if "group" not in matcher.names:
+        raise DriftguardError(f"The pattern {pattern!r} needs a {{group}} field.")
+
+    def labelled(item: "Item") -> "Item":
+        if (fields := matcher.fields(item.name)) is None:
+            raise DriftguardError(f"{item.name} does not match the pattern {pattern!r}.")
+        return replace(item, group=fields["group"])
+
+    return map(labelled, items)
+
+
+def print_skipped(skipped: Sequence["Skipped"]) -> None:
+    for image in skipped[:SKIPPED_SHOWN]:
+        err.print(printable(f"Skipped {image.name}: {image.reason}"), style="yellow")
+    if len(skipped) > SKIPPED_SHOWN:
+        err.print(f"Skipped {len(skipped) - SKIPPED_SHOWN:,} more.", style="yellow")

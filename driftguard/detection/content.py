@@ -1,0 +1,92 @@
+"""The optional content view: embeddings, for shifts in meaning that texture does not show."""
+
+import copy
+import hashlib
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from PIL import Image
+
+from driftguard.errors import DriftguardError
+
+SIDE = 224
+IMAGENET_MEAN = (0.485, 0.456, 0.406)
+IMAGENET_SD = (0.229, 0.224, 0.225)
+
+
+class Embedder:
+    def __init__(self, model: str | Callable[[Any], Any], device: torch.device) -> None:
+        self._device = device
+        if isinstance(model, str):
+            self._model = _pretrained(model, device)
+            self.name = f"pretrained:{model}@{_pretrained_hash(model, device)}"
+        elif isinstance(model, torch.nn.Module):
+            # A copy, because the user's own may be on another device or in the midst of training.
+            self._model = copy.deepcopy(model).eval().to(device)
+            self.name = f"module:{type(model).__name__}@{_parameter_hash(model)}"
+        else:
+            raise DriftguardError(
+                "content must be a model's name or a torch module. For embeddings that you "
+                "have already, use scores.with_embeddings()."
+            )
+
+    @staticmethod
+    def prepare(image: Image.Image) -> NDArray[np.uint8]:
+        resized = image.resize((SIDE, SIDE), Image.Resampling.BICUBIC, reducing_gap=2)
+        return np.asarray(resized.convert("RGB"))
+
+    @torch.inference_mode()
+    def __call__(self, prepared: Sequence[NDArray[np.uint8]]) -> NDArray[np.float32]:
+        pixels = torch.from_numpy(np.stack(prepared)).to(self._device) / 255
+        normalized = (pixels - pixels.new_tensor(IMAGENET_MEAN)) / pixels.new_tensor(IMAGENET_SD)
+        output = self._model(normalized.permute(0, 3, 1, 2).contiguous())
+        embeddings = getattr(output, "pooler_output", output)
+        if not isinstance(embeddings, torch.Tensor) or len(embeddings) != len(prepared):
+            raise DriftguardError("The content model must return a tensor with one row an image.")
+        if not embeddings.isfinite().all():
+            raise DriftguardError("The content model returned NaN or infinity.")
+        if embeddings.ndim == 4:
+            embeddings = embeddings.mean((2, 3))
+        return embeddings.reshape(len(prepared), -1).float().cpu().numpy()
+
+
+def pretrained_name(embedder_name: str | None) -> str | None:
+    """The model that an `Embedder.name` stands for, if it can be loaded by name."""
+    kind, _, model = (embedder_name or "").partition(":")
+    return model.rpartition("@")[0] if kind == "pretrained" else None
+
+
+@lru_cache(maxsize=2)
+def _pretrained(name: str, device: torch.device) -> torch.nn.Module:
+    try:
+        from transformers import AutoModel
+    except ImportError:
+        raise DriftguardError(
+            "A content model by name needs the `embeddings` extra: "
+            'pip install ".[embeddings]" in the driftguard folder.'
+        ) from None
+    try:
+        # A reference may name the model, and opening a reference must never run foreign code.
+        model = AutoModel.from_pretrained(name, use_safetensors=True, trust_remote_code=False)
+    except (OSError, ValueError) as error:
+        raise DriftguardError(f"The content model {name!r} cannot be loaded: {error}") from None
+    loaded: torch.nn.Module = model.eval().to(device)
+    return loaded
+
+
+@lru_cache(maxsize=2)
+def _pretrained_hash(name: str, device: torch.device) -> str:
+    # Parameter names change between releases of transformers; the values do not.
+    return _parameter_hash(_pretrained(name, device))
+
+
+def _parameter_hash(module: torch.nn.Module) -> str:
+    digests = sorted(
+        hashlib.sha256(tensor.detach().cpu().float().contiguous().numpy()).digest()
+        for tensor in module.state_dict().values()
+    )
+    return hashlib.sha256(b"".join(digests)).hexdigest()[:16]

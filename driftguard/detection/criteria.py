@@ -1,0 +1,34 @@
+"""What a user asks of a check."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+from driftguard.errors import DriftguardError
+
+DEFAULT_ALPHA = 0.01
+DEFAULT_MIN_EFFECT = 0.05
+MIN_ALPHA = 1e-6
+
+Tests = Literal["all", "kl"]
+
+
+@dataclass(frozen=True)
+class Criteria:
+    alpha: float
+    min_effect: float
+    tests: Tests
+    kl_threshold: float | None
+    consecutive: bool
+
+    def __post_init__(self) -> None:
+        if not MIN_ALPHA <= self.alpha < 1:
+            raise DriftguardError(
+                f"alpha is a false-alarm rate from {MIN_ALPHA:f} to below 1, such as 0.01; "
+                f"{self.alpha!r} is not one."
+            )
+        if self.tests not in get_args(Tests):
+            raise DriftguardError(f"tests must be 'all' or 'kl', not {self.tests!r}.")
+        for name, value in (("min_effect", self.min_effect), ("kl_threshold", self.kl_threshold)):
+            if value is not None and not 0 <= value < math.inf:
+                raise DriftguardError(f"{name} must be zero or more, not {value!r}.")

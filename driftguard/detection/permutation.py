@@ -1,0 +1,116 @@
+"""One valid p-value from several statistics, by redrawing which units form the batch."""
+
+import math
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import logsumexp
+
+FIRST_DRAWS = 255
+MIN_FULL_DRAWS = 999
+DRAWS_BEYOND_ALPHA = 4
+# With this many draws as extreme as the batch, more would not change the verdict.
+ENOUGH_EXCEEDANCES = 20
+ROWS_AT_ONCE = 1024
+SEED = 0
+
+_TAIL_SHARES = np.array([1, 0.75, 0.5, 0.25, 0.1, 0.03])
+_TAIL_SURPRISES = -np.log(_TAIL_SHARES)
+
+Floats = NDArray[np.float64]
+Subsets = NDArray[np.int64]
+
+
+class Calibrated(NamedTuple):
+    p_value: float
+    score: float
+    statistics: Floats  # (tests,), as are the next two
+    thresholds: Floats
+    p_values: Floats
+
+
+class Statistics(Protocol):
+    population: int
+    observed: Subsets
+
+    def statistics(self, subsets: Subsets) -> Floats:
+        """From subsets (draws, size) of the population to (draws, tests)."""
+
+
+def permutation_test(tests: Statistics, alpha: float, deciding: NDArray[np.bool_]) -> Calibrated:
+    """Combine the tests marked as `deciding`.
+
+    The observed subset is one row among the draws, and everything below treats the rows alike.
+    So its rank is uniform under the null, whatever the tests and however they depend on each other.
+    Stopping early only ever returns a p-value larger than any later round would stop at.
+    """
+    rng = np.random.default_rng(SEED)
+    rows = tests.statistics(tests.observed[None])
+    size, population = len(tests.observed), tests.population
+    most = max(MIN_FULL_DRAWS, math.ceil(DRAWS_BEYOND_ALPHA / alpha))
+    draws = FIRST_DRAWS
+    while True:
+        missing = draws + 1 - len(rows)
+        counts = [min(ROWS_AT_ONCE, missing - done) for done in range(0, missing, ROWS_AT_ONCE)]
+        fresh = (tests.statistics(_subsets(rng, count, size, population)) for count in counts)
+        rows = np.vstack([rows, *fresh])
+        tails = [_Tail(column) for column in rows.T]
+        surprises = np.column_stack([t.surprise(c) for t, c in zip(tails, rows.T, strict=True)])
+        combined = logsumexp(surprises[:, deciding], axis=1) - math.log(deciding.sum())
+        exceedances = _at_least_the_first(combined)
+        if exceedances > ENOUGH_EXCEEDANCES or draws == most:
+            return Calibrated(
+                float(exceedances / len(rows)),
+                float(combined[0]),
+                rows[0],
+                np.array([tail.threshold(alpha) for tail in tails]),
+                _at_least_the_first(rows) / len(rows),
+            )
+        draws = min(most, 4 * draws + 3)
+
+
+def smallest_p_value(batch_units: int, reference_units: int) -> float:
+    """The chance of drawing the batch itself, or its mirror image."""
+    smaller = min(batch_units, reference_units, 50)
+    return 2 / math.comb(batch_units + reference_units, smaller)
+
+
+def _at_least_the_first(values: Floats) -> NDArray[np.intp]:
+    # Rounding must not break a tie in the batch's favour.
+    count: NDArray[np.intp] = (values >= values[0] - 1e-5 * np.abs(values[0]) - 1e-9).sum(axis=0)
+    return count
+
+
+def _subsets(rng: np.random.Generator, count: int, size: int, population: int) -> Subsets:
+    if size**2 > 8 * population:
+        return np.array([rng.choice(population, size, replace=False) for _ in range(count)])
+    # Few repeats are expected, and redrawing them favours no unit.
+    subsets = rng.integers(population, size=(count, size))
+    while True:
+        subsets.sort(axis=1)
+        repeated = subsets[:, 1:] == subsets[:, :-1]
+        if not repeated.any():
+            return subsets
+        subsets[:, 1:][repeated] = rng.integers(population, size=repeated.sum())
+
+
+class _Tail:
+    """A statistic's null distribution, continued beyond the draws as an exponential."""
+
+    def __init__(self, draws: Floats) -> None:
+        self._draws = draws
+        least_gap = 1e-3 * draws.std() + 1e-9
+        self._knots = np.quantile(draws, 1 - _TAIL_SHARES) + least_gap * _TAIL_SURPRISES
+        self._scale = (self._knots[-1] - self._knots[-3]) / np.ptp(_TAIL_SURPRISES[-3:])
+
+    def surprise(self, values: Floats) -> Floats:
+        """About -log p, and never capped."""
+        beyond = (values - self._knots[-1]).clip(min=0) / self._scale
+        surprise: Floats = np.interp(values, self._knots, _TAIL_SURPRISES) + beyond
+        return surprise
+
+    def threshold(self, alpha: float) -> float:
+        if alpha * len(self._draws) >= DRAWS_BEYOND_ALPHA:
+            return float(np.sort(self._draws)[-1 - int(alpha * len(self._draws))])
+        return float(self._knots[-1] + self._scale * (-math.log(alpha) - _TAIL_SURPRISES[-1]))

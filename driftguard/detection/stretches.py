@@ -1,0 +1,122 @@
+"""Judging a window against how much the reference's own consecutive stretches vary.
+
+A camera's light and subject drift all day, so any window differs from the whole reference. Each
+part of the reference is therefore placed in coordinates learned without it, as a later window
+will be, and windows slid along the result show what a healthy one looks like.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.stats import t as student
+
+from driftguard.detection.baseline import Baseline, Placement
+from driftguard.detection.kde import Kernel, divergence
+from driftguard.detection.permutation import Calibrated
+from driftguard.detection.sample import Rows, Sample
+from driftguard.detection.split import MAX_FITTED
+
+PARTS = 8
+MIN_STRETCH = 5
+MIN_IMAGES = PARTS * MIN_STRETCH
+MAX_STRETCHES = 400
+# A handful of stretches cannot vouch for a light tail, and nor can many that overlap.
+DEGREES_OF_FREEDOM = (6, 20)
+MIN_SD = 0.05
+# The signatures and measures get most of alpha; these share the rest.
+LESSER_TESTS = ("kl", "spread", "far_off", "repeats")
+LESSER_WEIGHT = 0.25
+FAR_OFF_RANK = 3
+
+Floats = NDArray[np.float64]
+
+
+class _Series(NamedTuple):
+    placement: Placement
+    digests: NDArray[np.int64]
+
+
+class Stretches:
+    def __init__(self, sample: Sample) -> None:
+        rows = np.arange(len(sample))
+        # Neighbours of a held-out part resemble it more than they will resemble any later window.
+        gap = len(sample) // PARTS // 8
+        parts = [
+            _baseline(sample, rows[(rows < part[0] - gap) | (rows > part[-1] + gap)]).place(
+                sample[part]
+            )
+            for part in np.array_split(rows, PARTS)
+        ]
+        self._reference = _Series(Placement.concat(parts), sample.digests)
+        self._baseline = _baseline(sample, rows)
+        self.names = ["kl", *sample.blocks, *LESSER_TESTS[1:]]
+        self._healthy: dict[int, Floats] = {}
+
+    def test(self, window: Sample, alpha: float, deciding: NDArray[np.bool_]) -> Calibrated:
+        count = len(self._reference.digests)
+        # Shorter stretches vary more, so they can stand in for a longer window.
+        length = min(len(window), count // PARTS)
+        healthy = self._healthy_statistics(length)
+        nll = self._reference.placement.nll
+        kernel = Kernel.covering(np.r_[nll, window.nll], float(nll.std()), len(window))
+        kl = divergence(kernel.masses(window.nll).mean(axis=0), kernel.masses(nll).mean(axis=0))
+        series = _Series(self._baseline.place(window), window.digests)
+        observed = _statistics(series, slice(None), float(kl), length)
+
+        stretches = count / length
+        tail = student(np.clip(1.5 * stretches - 1, *DEGREES_OF_FREEDOM))
+        scaled, seen = self._symmetrized(healthy), self._symmetrized(observed)
+        centre = scaled.mean(axis=0)
+        scale = scaled.std(axis=0).clip(min=MIN_SD) * np.sqrt((stretches + 1) / (stretches - 1))
+        # Whatever the fitted tail says, what the reference itself shows is no rarer than there.
+        as_extreme = (healthy >= observed).mean(axis=0).clip(min=1e-300)
+        log_p = np.maximum(tail.logsf((seen - centre) / scale), np.log(as_extreme))
+
+        weights = np.where(np.isin(self.names, LESSER_TESTS), LESSER_WEIGHT, 1.0)[deciding]
+        score = float(np.max(np.log(weights / weights.sum()) - log_p[deciding]))
+        thresholds = np.maximum(
+            self._restored(centre + scale * tail.isf(alpha)), np.quantile(healthy, 1 - alpha, axis=0)
+        )
+        return Calibrated(min(1.0, float(np.exp(-score))), score, observed, thresholds, np.exp(log_p))
+
+    def _healthy_statistics(self, length: int) -> Floats:
+        if length not in self._healthy:
+            nll = self._reference.placement.nll
+            masses = Kernel.covering(nll, float(nll.std()), length).masses(nll).astype(np.float64)
+            total, rows = masses.sum(axis=0), []
+            last = len(nll) - length
+            count = min(MAX_STRETCHES, last + 1, 8 * len(nll) // length)
+            for start in np.linspace(0, last, count).astype(int):
+                stretch = slice(start, start + length)
+                inside = masses[stretch].sum(axis=0)
+                kl = divergence(inside / length, (total - inside) / last)
+                rows.append(_statistics(self._reference, stretch, float(kl), length))
+            self._healthy[length] = np.array(rows)
+        return self._healthy[length]
+
+    def _symmetrized(self, statistics: Floats) -> Floats:
+        return np.where(self._are_distances(), np.log(statistics.clip(min=0) + 1e-3), statistics)
+
+    def _restored(self, symmetrized: Floats) -> Floats:
+        return np.where(self._are_distances(), np.exp(symmetrized.clip(max=20)) - 1e-3, symmetrized)
+
+    def _are_distances(self) -> NDArray[np.bool_]:
+        return ~np.isin(self.names, LESSER_TESTS[1:])
+
+
+def _baseline(sample: Sample, rows: Rows) -> Baseline:
+    return Baseline(sample[rows[:: -(-len(rows) // MAX_FITTED)]])
+
+
+def _statistics(series: _Series, rows: slice, kl: float, stretch_length: int) -> Floats:
+    blocks, digests = series.placement.blocks.values(), series.digests[rows]
+    remoteness = np.array([block.remoteness[rows] for block in blocks])
+    return np.array([
+        kl,
+        # Whitening has shrunk the directions in which the reference varies, such as day to night.
+        *(np.linalg.norm(block.whitened[rows].mean(axis=0)) for block in blocks),
+        remoteness.mean(axis=1).max(),
+        np.quantile(remoteness.max(axis=0), 1 - (FAR_OFF_RANK - 0.5) / stretch_length),
+        1 - len(np.unique(digests)) / len(digests),
+    ])

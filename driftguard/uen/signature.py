@@ -1,0 +1,42 @@
+"""What is kept of one pass of the UEN over one view. Part of the stored format: never change it."""
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from driftguard.uen.erasing import PATCH
+
+HEATMAP_SIDE = 8
+RINGS = 5
+
+# L_e first; then L_e by colour channel, by distance from the rim and on a 4x4 grid; its spread.
+LIKELIHOOD_MEASURES = 1 + 3 + RINGS + 16 + 1
+
+
+def summarize(bits: Tensor, activations: Tensor) -> Tensor:
+    """Rows of signature, then heatmap, from bits (n, 3, 16, 16) and activations (n, features)."""
+    by_pixel = bits.mean(1, keepdim=True)
+    flat = by_pixel.flatten(1)
+    return torch.cat(
+        [
+            flat.mean(1, keepdim=True),
+            bits.mean((2, 3)),
+            (flat.unsqueeze(1) * _RING_WEIGHTS.to(bits.device)).sum(2),
+            F.avg_pool2d(by_pixel, PATCH // 4).flatten(1),
+            flat.std(1, keepdim=True),
+            activations,
+            F.avg_pool2d(by_pixel, PATCH // HEATMAP_SIDE).flatten(1),
+        ],
+        dim=1,
+    )
+
+
+def _ring_weights() -> Tensor:
+    to_rim = np.minimum(np.arange(PATCH), np.arange(PATCH)[::-1])
+    ring = np.minimum.outer(to_rim, to_rim).clip(max=RINGS - 1).ravel()
+    members = ring == np.arange(RINGS)[:, None]
+    return torch.tensor(members / members.sum(axis=1, keepdims=True), dtype=torch.float32)
+
+
+_RING_WEIGHTS = _ring_weights()

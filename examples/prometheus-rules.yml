@@ -1,0 +1,44 @@
+# Alert rules for the metrics that driftguard writes. Fit the durations to your schedule.
+groups:
+  - name: driftguard
+    rules:
+      # Incidents, not single windows: only they keep to the monitor's false-alert budget.
+      - alert: DriftguardIncident
+        expr: driftguard_open_incidents > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: "Monitor {{ $labels.monitor }} has an open incident"
+
+      - alert: DriftguardNotRunning
+        expr: time() - driftguard_last_success_timestamp_seconds > 3600
+        for: 5m
+        labels:
+          severity: critical
+        annotations:
+          summary: "Monitor {{ $labels.monitor }} has not completed a pass for an hour"
+
+      - alert: DriftguardMetricsMissing
+        expr: absent(driftguard_last_success_timestamp_seconds)
+        for: 15m
+        labels:
+          severity: critical
+        annotations:
+          summary: "No driftguard metrics are being scraped"
+
+      - alert: DriftguardAlertsUndelivered
+        expr: driftguard_undelivered_alerts > 0
+        for: 15m
+        labels:
+          severity: critical
+        annotations:
+          summary: "Monitor {{ $labels.monitor }} cannot deliver its alerts"
+
+      - alert: DriftguardUnreadableFiles
+        expr: >
+          driftguard_window_skipped_files
+          / (driftguard_window_skipped_files + driftguard_window_images) > 0.1
+        labels:
+          severity: warning
+        annotations:
+          summary: "Over a tenth of the latest files of {{ $labels.monitor }} are unreadable"

@@ -1,0 +1,113 @@
+"""Results and contexts made by hand, so that no network has to run."""
+
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+from io import BytesIO
+
+import numpy as np
+import pandas as pd
+
+from driftguard.detection.result import (
+    Cause,
+    Example,
+    Exhibits,
+    ReferenceInfo,
+    Result,
+    TestFigures,
+)
+from driftguard.reporting.context import MonitorContext, WindowSummary
+from tests.pictures import scenes
+
+MARKUP = "</script><img src=x onerror=alert(1)><!--<script>\"'*a*[b](c)&amp;"
+START = datetime(2026, 3, 2, 8, tzinfo=UTC)
+
+
+def examples(prefix, pixels=True):
+    def jpeg(image):
+        buffer = BytesIO()
+        image.save(buffer, "JPEG")
+        return buffer.getvalue() if pixels else None
+
+    return tuple(
+        Example(f"{prefix}-{index}.jpg", 0.004, jpeg(image))
+        for index, image in enumerate(scenes(8, seed=1))
+    )
+
+
+def drifted(prefix="incoming/frame", pixels=True, **changes):
+    grid = np.linspace(2, 8, 128)
+    exhibits = Exhibits(
+        nll_grid=grid,
+        reference_density=np.exp(-((grid - 5.5) ** 2)),
+        batch_density=np.exp(-((grid - 4) ** 2)),
+        reference_heatmap=np.full((8, 8), 5.5),
+        batch_heatmap=np.full((8, 8), 4.0),
+        change_map=np.pad([[-3.0]], ((1, 6), (5, 2))),
+        novel=examples(prefix, pixels),
+        typical=examples("reference/frame", pixels),
+    )
+    result = Result(
+        status="drift",
+        p_value=0.0025,
+        score=12.0,
+        kl=1.25,
+        effect=0.8,
+        causes=(Cause("blur", "Sharpness fell by 60% in 90% of the images."),),
+        n_images=50,
+        skipped=(),
+        summary="Drift (p = 0.0025): sharpness fell by 60%.",
+        alpha=0.01,
+        min_effect=0.05,
+        calibration="permutation",
+        tests=(
+            TestFigures("kl", "Divergence of the scores.", 1.25, 0.125, 0.0025),
+            TestFigures("tone", "Brightness and colour.", 0.4, 2.5, 0.6),
+        ),
+        notes=(),
+        reference=ReferenceInfo("4be1a9", 400, "2026-03-01T10:00:00+00:00", "uen-1", "c0ffee" * 8),
+        _images=pd.DataFrame(),
+        _exhibits=exhibits,
+    )
+    return replace(result, **changes)
+
+
+def healthy():
+    return drifted(status="ok", p_value=0.4, effect=0.01, causes=(), summary="No drift.")
+
+
+def empty():
+    figures = {"p_value": 1.0, "score": 0.0, "kl": 0.0, "effect": 0.0, "n_images": 0}
+    nothing = {"causes": (), "tests": (), "_exhibits": None, "summary": "No image was found."}
+    return drifted(status="insufficient_data", **figures, **nothing)
+
+
+def summary(result, segment=None, hour=0):
+    return WindowSummary(
+        segment=segment,
+        end=START + timedelta(hours=hour + 1),
+        status=result.status,
+        effect=result.effect,
+        kl=result.kl,
+        kl_threshold=result.tests[0].threshold if result.tests else None,
+        p_value=result.p_value,
+        n_images=result.n_images,
+        n_skipped=len(result.skipped),
+        cause=result.causes[0].kind if result.causes else None,
+    )
+
+
+def context(result, segment=None, hour=0, **changes):
+    window = summary(result, segment, hour)
+    plain = MonitorContext(
+        monitor="line",
+        segment=segment,
+        window_id=f"{segment}-{hour}",
+        start=START + timedelta(hours=hour),
+        end=window.end,
+        reference_version=3,
+        history=[window],
+        segments=[window],
+        drift_started=None,
+        alerting=False,
+    )
+    return replace(plain, **changes)

@@ -1,0 +1,204 @@
+import json
+import socket
+import time
+import traceback
+import uuid
+from datetime import timedelta, timezone
+from pathlib import Path
+
+import pandas as pd
+import pytest
+import requests
+from evidently import Report
+from evidently.core.report import Snapshot
+from evidently.metrics import RowCount
+from evidently.sdk.panels import text_panel
+from evidently.ui.workspace import RemoteWorkspace, Workspace
+from playwright.sync_api import expect
+
+from driftguard.detection.result import Skipped
+from driftguard.errors import DriftguardError
+from driftguard.reporting.dashboard import prune_windows, publish_window
+from driftguard.reporting.workspaces import stable_id
+from tests.reporting.results import MARKUP, START, context, drifted, empty, healthy
+
+
+class Monitor:
+    """Publishes to a workspace, and looks at it through the running UI."""
+
+    def __init__(self, ui, workspace):
+        self.ui, self.workspace, self.name = ui, workspace, uuid.uuid4().hex
+        self.id = stable_id(self.name)
+        self.client = RemoteWorkspace(ui.url, secret=ui.secret)
+
+    def publish(self, result, segment=None, hour=0, report_url=None, **changes):
+        window = context(result, segment, hour, monitor=self.name, **changes)
+        publish_window(self.workspace, result, window, report_url=report_url)
+
+    def snapshots(self, expected):
+        """A UI learns of files a moment after they are written."""
+        deadline = time.monotonic() + 20
+        while True:
+            response = requests.get(f"{self.ui.url}/api/projects/{self.id}/snapshots", timeout=30)
+            if response.ok and len(response.json()) == expected:
+                return response.json()
+            assert time.monotonic() < deadline, response.text
+            time.sleep(0.05)
+
+    def series(self, metric, **labels):
+        wanted = {"metric": f"evidently:metric_v2:{metric}", "metric_labels": labels}
+        response = requests.post(
+            f"{self.ui.url}/api/v2/snapshots/{self.id}/data_series_batch",
+            json={"series_filter": [{**wanted, "tags": [], "metadata": {}}]},
+            timeout=30,
+        )
+        return [series["values"] for series in response.json()["series"]]
+
+    def titles(self):
+        return [panel.title for panel in self.client.get_dashboard(self.id).panels]
+
+
+@pytest.fixture(params=["local", "remote"])
+def monitor(request, evidently_ui, monkeypatch):
+    monkeypatch.setenv("EVIDENTLY_SECRET", evidently_ui.secret)
+    local = f"{evidently_ui.folder}/../{evidently_ui.folder.name}"
+    return Monitor(evidently_ui, local if request.param == "local" else evidently_ui.url)
+
+
+def test_publishing_again_adds_no_second_point(monitor):
+    for _ in range(2):
+        monitor.publish(healthy(), hour=0)
+        elsewhere = (START + timedelta(hours=2)).astimezone(timezone(timedelta(hours=-7)))
+        monitor.publish(drifted(), hour=1, end=elsewhere)
+        monitor.publish(empty(), hour=2)
+
+    monitor.snapshots(expected=3)
+    assert monitor.titles().count("KL against its threshold") == 1
+    assert monitor.series("ImageDriftFigures", label="effect") == [[0.01, 0.8]]
+    assert monitor.series("ImageDriftFigures", label="n_images") == [[50, 50, 0]]
+    assert monitor.series("ImageDriftStatus", label="drift") == [[0, 1, 0]]
+    assert monitor.series("ImageDriftCause", label="blur") == [[1]]
+
+
+def test_a_users_edits_survive_new_windows_and_new_segments(monitor):
+    monitor.publish(healthy(), "east")
+    monitor.publish(healthy(), "west")
+    monitor.snapshots(expected=2)
+    project = monitor.client.get_project(monitor.id)
+    project.name = "Packing line"
+    project.save()
+    project.dashboard.delete_panel("Volume", tab="General")
+    project.dashboard.delete_panel("west: size of the shift", tab="General")
+    project.dashboard.add_panel(text_panel("Call maintenance"))
+    edited = project.dashboard.model()
+
+    for segment in ("east", "west", "yard"):
+        monitor.publish(drifted(), segment, hour=1)
+
+    assert project.dashboard.model().panels[:-2] == edited.panels
+    assert monitor.titles()[-2:] == ["yard: size of the shift", "yard: KL against its threshold"]
+    assert monitor.client.get_project(monitor.id).name == "Packing line"
+
+
+def test_pruning_deletes_old_windows_but_not_the_users_snapshots(monitor):
+    prune_windows(monitor.workspace, monitor.name, START)  # there is no project yet
+    for hour in range(3):
+        monitor.publish(healthy(), hour=hour)
+    monitor.snapshots(expected=3)
+    own = Report([RowCount()]).run(pd.DataFrame({"x": [1]}), timestamp=START, name="mine")
+    monitor.client.add_run(monitor.id, own)
+
+    prune_windows(monitor.workspace, monitor.name, START + timedelta(hours=3))
+
+    left = monitor.snapshots(expected=2)
+    assert {each["metadata"].get("window", each["name"]) for each in left} == {"None-2", "mine"}
+
+
+def test_the_stock_ui_draws_the_dashboard_and_a_window(evidently_ui, page, tmp_path):
+    monitor = Monitor(evidently_ui, str(evidently_ui.folder))
+    broken = drifted(MARKUP, skipped=(Skipped(MARKUP, MARKUP),))
+    link = "https://reports.example/a b)_(<x>.html"
+    for hour, result in enumerate([healthy(), healthy(), broken]):
+        monitor.publish(result, MARKUP, hour, report_url=link)
+        monitor.publish(healthy(), "west", hour)
+    (window,) = [each["id"] for each in monitor.snapshots(expected=6) if "drift" in each["tags"]]
+    expect.set_options(timeout=30_000)
+    page.set_viewport_size({"width": 1280, "height": 3000})  # panels load as they come into view
+
+    page.goto(f"{evidently_ui.url}/projects/{monitor.id}")
+    expect(page.get_by_text(f"{MARKUP}: blur")).to_be_visible()
+    expect(page.get_by_text(f"{MARKUP}: KL against its threshold")).to_be_visible()
+    expect(page.locator("path.MuiLineElement-root")).to_have_count(8)
+    for line in page.locator("path.MuiLineElement-root").all():
+        assert line.get_attribute("d").count("M") == 1  # not broken by the other segment's windows
+
+    saved = tmp_path / "window.html"
+    download = f"{evidently_ui.url}/api/projects/{monitor.id}/{window}/download?report_format=html"
+    saved.write_bytes(requests.get(download, timeout=30).content)
+    for address in (f"{evidently_ui.url}/projects/{monitor.id}/reports/{window}", saved.as_uri()):
+        page.goto(address)
+        expect(page.locator("svg image")).to_have_count(12)
+        assert f"{MARKUP}-0.jpg" in page.inner_text("body").replace("\u2060", "")
+        expect(page.get_by_role("link", name="Open the full report")).to_have_attribute(
+            "href", "https://reports.example/a%20b%29_%28%3Cx%3E.html"
+        )
+
+
+def test_a_private_window_publishes_no_pixels(tmp_path):
+    publish_window(str(tmp_path), drifted(pixels=False), context(drifted()))
+    (path,) = tmp_path.glob("*/snapshots/*")
+    assert "data:image" not in path.read_text()
+    assert [test.status.value for test in Snapshot.load(path).tests_results] == ["FAIL"]
+
+
+def test_other_snapshots_are_never_opened(tmp_path):
+    publish_window(str(tmp_path), healthy(), context(healthy()))
+    (old,) = tmp_path.glob("*/snapshots/*")
+    old.write_text("{")
+    publish_window(str(tmp_path), healthy(), context(healthy(), hour=5))
+    prune_windows(str(tmp_path), "line", START + timedelta(hours=2))
+    (new,) = tmp_path.glob("*/snapshots/*")
+    assert json.loads(new.read_text())["metadata"]["window"] == "None-5"
+
+
+def test_a_failed_write_leaves_a_workspace_that_opens(tmp_path, monkeypatch):
+    def full_disk(descriptor):
+        raise OSError("No space left on device")
+
+    publish_window(str(tmp_path), healthy(), context(healthy()))
+    with monkeypatch.context() as patch, pytest.raises(OSError, match="No space"):
+        patch.setattr("os.fsync", full_disk)
+        publish_window(str(tmp_path), drifted(), context(drifted(), hour=1))
+    assert len(Workspace(str(tmp_path)).list_runs(stable_id("line"))) == 1
+    publish_window(str(tmp_path), drifted(), context(drifted(), hour=1))
+    assert len(Workspace(str(tmp_path)).list_runs(stable_id("line"))) == 2
+
+
+def test_a_disk_without_hard_links_will_do(tmp_path, monkeypatch):
+    def refuse(path, target):
+        raise PermissionError
+
+    monkeypatch.setattr(Path, "hardlink_to", refuse)
+    publish_window(str(tmp_path), healthy(), context(healthy()))
+    assert [project.name for project in Workspace(str(tmp_path)).list_projects()] == ["line"]
+
+
+def test_a_missing_secret_is_named(evidently_ui, monkeypatch):
+    monkeypatch.delenv("EVIDENTLY_SECRET", raising=False)
+    with pytest.raises(DriftguardError, match="EVIDENTLY_SECRET"):
+        Monitor(evidently_ui, evidently_ui.url).publish(healthy())
+
+
+def test_an_unreachable_server_is_named_without_its_password():
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        host = f"127.0.0.1:{deaf.getsockname()[1]}"
+        url = f"http://ops:hunter2@{host}"
+        with pytest.raises(DriftguardError, match=f"{host} cannot be reached") as caught:
+            publish_window(url, healthy(), context(healthy()))
+    assert "hunter2" not in "".join(traceback.format_exception(caught.value))
+
+
+def test_a_bucket_is_refused_as_a_workspace():
+    with pytest.raises(DriftguardError, match="folder or an http"):
+        publish_window("s3://bucket/workspace", healthy(), context(healthy()))

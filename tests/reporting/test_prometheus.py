@@ -1,0 +1,72 @@
+import json
+import subprocess
+from pathlib import Path
+
+from prometheus_client.parser import text_string_to_metric_families
+
+from driftguard.detection.result import Skipped
+from driftguard.reporting.prometheus import MonitorState, write_metrics
+from tests.reporting.results import MARKUP, START, drifted, empty, healthy, summary
+
+RULES = Path(__file__).parents[2] / "examples" / "prometheus-rules.yml"
+SEGMENT = MARKUP + "\\\n"
+
+
+def written(tmp_path, *monitors):
+    write_metrics(tmp_path / "driftguard.prom", monitors)
+    text = (tmp_path / "driftguard.prom").read_text("utf-8")
+    return [sample for family in text_string_to_metric_families(text) for sample in family.samples]
+
+
+def test_each_monitor_and_segment_has_its_figures(tmp_path, promtool):
+    windows = [summary(drifted(), SEGMENT), summary(empty(), "yard")]
+    samples = written(
+        tmp_path, MonitorState("line", START, windows, 1, 2), MonitorState("new", None, [], 0, 0)
+    )
+
+    def values(name, **labels):
+        named = [sample for sample in samples if sample.name == f"driftguard_{name}"]
+        return [sample.value for sample in named if labels.items() <= sample.labels.items()]
+
+    assert values("last_success_timestamp_seconds") == [START.timestamp(), 0]
+    assert values("undelivered_alerts", monitor="line") == [2]
+    assert values("window_effect", segment=SEGMENT) == [0.8]
+    assert values("window_kl_threshold", segment=SEGMENT) == [0.125]
+    assert values("window_cause", cause="blur") == [1]
+    assert values("window_status", status="drift") == [1, 0]
+    assert values("window_status", status="insufficient_data") == [0, 1]
+    assert values("window_effect", segment="yard") == []
+    with (tmp_path / "driftguard.prom").open() as file:
+        subprocess.run([promtool, "check", "metrics"], stdin=file, check=True)
+
+
+def test_the_example_rules_fire_for_a_broken_monitor_only(tmp_path, promtool):
+    def case(alerts, *monitors):
+        series = [
+            {
+                "series": sample.name + _selector(sample.labels),
+                "values": f"{sample.value:.0f}x120",
+            }
+            for sample in written(tmp_path, *monitors)
+        ]
+        firing = [{"labels": _selector({"alertname": name}), "value": 1} for name in alerts]
+        query = 'count by (alertname) (ALERTS{alertstate="firing"})'
+        check = {"expr": query, "eval_time": "2h", "exp_samples": firing}
+        return {"interval": "1m", "input_series": series, "promql_expr_test": [check]}
+
+    unreadable = summary(drifted(skipped=(Skipped("a.jpg", "Empty."),) * 10), "east")
+    troubles = ["Incident", "NotRunning", "AlertsUndelivered", "UnreadableFiles"]
+    cases = [
+        case([], MonitorState("line", START, [summary(healthy())], 0, 0)),
+        case(
+            [f"Driftguard{name}" for name in troubles], MonitorState("a", None, [unreadable], 1, 1)
+        ),
+        case(["DriftguardMetricsMissing"]),
+    ]
+    (tmp_path / "cases.yml").write_text(json.dumps({"rule_files": [str(RULES)], "tests": cases}))
+    subprocess.run([promtool, "check", "rules", RULES], check=True)
+    subprocess.run([promtool, "test", "rules", tmp_path / "cases.yml"], check=True)
+
+
+def _selector(labels):
+    return "{" + ",".join(f'{name}="{value}"' for name, value in labels.items()) + "}"

@@ -1,0 +1,154 @@
+import os
+import subprocess
+import sys
+from dataclasses import replace
+from datetime import timedelta
+from typing import get_args
+
+import numpy as np
+import pytest
+
+from driftguard.detection.result import Cause, CauseKind, Skipped
+from driftguard.reporting.report import render_report
+from tests.reporting.results import MARKUP, START, context, drifted, empty, healthy, summary
+
+
+@pytest.fixture
+def show(page, tmp_path):
+    def show(html):
+        (tmp_path / "report.html").write_text(html, encoding="utf-8")
+        page.goto((tmp_path / "report.html").as_uri())
+        return page
+
+    return show
+
+
+def incident(result, segment="east"):
+    """Six healthy hours, then three of drift."""
+    hours = [healthy()] * 6 + [result] * 3
+    history = [summary(each, segment, hour) for hour, each in enumerate(hours)]
+    segments = [summary(healthy(), "west"), summary(empty(), "yard"), history[-1]]
+    started = START + timedelta(hours=6)
+    return context(result, segment, 8, history=history, segments=segments, drift_started=started)
+
+
+def test_a_drift_report_tells_its_story_in_order(show):
+    result = drifted(skipped=(Skipped("cut.jpg", "The file is cut short."),))
+    page = show(render_report(result, incident(result)))
+
+    assert page.eval_on_selector_all("main > *", "parts => parts.map(part => part.id)") == [
+        *("verdict", "images", "densities", "heatmaps", "tests"),
+        *("segments", "history", "skipped", "reference"),
+    ]
+    assert page.inner_text("h1") == "The images are blurred"
+    assert "Sharpness fell by 60%" in page.inner_text("#verdict")
+    assert page.eval_on_selector_all(".gallery img", "all => all.map(i => i.naturalWidth)") == (
+        [96] * 16
+    )
+    assert "KL 1.25, threshold 0.125" in page.inner_text("#densities")
+    assert page.locator("#tests .significant b").all_inner_texts() == ["kl"]
+    assert page.locator("#segments .name").all_inner_texts() == ["east", "yard", "west"]
+    assert "cut short" in page.inner_text("#skipped")
+    assert "Version 3, 400 images" in page.inner_text("#reference")
+
+
+def test_the_charts_put_things_where_they_happened(show):
+    page = show(render_report(drifted(), incident(drifted())))
+
+    def left(selector):
+        return page.locator(selector).bounding_box()["x"]
+
+    assert left(".bar.ok >> nth=-1") < left("line.start") < left(".bar.drift >> nth=0")
+    spot = page.locator(".frame rect[fill-opacity='1.0']")
+    assert (spot.get_attribute("x"), spot.get_attribute("y")) == ("5", "1")
+
+
+def test_markup_in_names_stays_text_and_a_phone_needs_no_sideways_scrolling(show, page):
+    name = MARKUP + "x" * 150
+    result = drifted(name, skipped=(Skipped(name, MARKUP),), notes=(name,))
+    page.set_viewport_size({"width": 360, "height": 740})
+    show(render_report(result, replace(incident(result, name), monitor=name)))
+    page.click("#images summary")
+
+    for part in ("verdict", "images", "segments", "skipped", "reference"):
+        assert name in page.inner_text(f"#{part}")
+    assert page.locator("script, img[src=x]").count() == 0
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
+
+
+def test_the_verdict_and_the_first_images_fit_a_phones_first_screen(show, page):
+    page.set_viewport_size({"width": 390, "height": 740})
+    show(render_report(drifted(), incident(drifted())))
+    box = page.locator(".gallery img").first.bounding_box()
+    assert box["y"] + box["height"] < 740
+
+
+def test_a_notebook_shows_the_report_without_taking_its_style(show):
+    page = show(f"<!DOCTYPE html><meta charset=utf-8><h1>Mine</h1>{drifted(MARKUP)._repr_html_()}")
+    assert page.frame_locator("iframe").locator("h1").inner_text() == "The images are blurred"
+    assert page.evaluate("getComputedStyle(document.querySelector('h1')).fontSize") == "32px"
+
+
+def test_no_verdict_never_reads_as_healthy(show):
+    page = show(render_report(empty(), context(empty())))
+    assert page.inner_text("#verdict .badge") == "No verdict"
+    assert "Is it real" not in page.inner_text("#verdict")
+    assert page.locator("#densities, #tests, .ok").count() == 0
+
+
+def test_an_open_incident_is_mentioned_when_the_window_itself_is_ok():
+    assert "incident is open" in render_report(healthy(), context(healthy(), alerting=True))
+    assert "incident is open" not in render_report(healthy(), context(healthy()))
+
+
+def test_a_private_report_names_images_and_shows_none():
+    html = render_report(drifted(pixels=False))
+    assert "incoming/frame-0.jpg" in html
+    assert "<img" not in html and "data:image" not in html
+
+
+def test_every_cause_has_a_headline_of_its_own():
+    pages = [render_report(drifted(causes=(Cause(kind, ""),))) for kind in get_args(CauseKind)]
+    assert len({page.split("<h1>")[1].split("</h1>")[0] for page in pages}) == len(pages)
+
+
+def test_the_size_is_bounded_whatever_the_batch():
+    long = "<" * 5000
+    skipped = tuple(Skipped(long, f"reason {index}") for index in range(100_000))
+    result = drifted(long, n_images=10**7, skipped=skipped)
+    windows = [summary(result, f"{long}{hour}", hour) for hour in range(3000)]
+    html = render_report(result, context(result, "east", history=windows, segments=windows))
+    assert len(html.encode()) < 1_000_000
+    assert "100,000 files skipped" in html
+
+
+def test_constant_scores_draw_finite_charts():
+    flat = np.zeros(128)
+    exhibits = replace(
+        drifted()._exhibits,
+        nll_grid=flat + 3,
+        reference_density=flat,
+        batch_density=flat,
+        batch_heatmap=np.full((8, 8), 5.5),
+        change_map=np.zeros((8, 8)),
+    )
+    result = drifted(pixels=False, effect=0.0, min_effect=0.0, _exhibits=exhibits)
+    html = render_report(result, context(result))
+    assert "nan," not in html and '"nan' not in html
+
+
+def test_a_file_name_that_is_not_utf8_can_be_saved(tmp_path):
+    drifted(os.fsdecode(b"caf\xe9")).save_html(tmp_path / "report.html")
+    assert "caf\\udce9-0.jpg" in (tmp_path / "report.html").read_text("utf-8")
+
+
+def test_reports_metrics_and_pruning_do_not_load_evidently(tmp_path):
+    program = """
+import sys
+from driftguard.reporting import dashboard, prometheus, report
+from tests.reporting.results import START, drifted
+report.render_report(drifted())
+dashboard.prune_windows(sys.argv[1], "line", START)
+assert not {"evidently", "plotly", "prefect"} & set(sys.modules)
+"""
+    subprocess.run([sys.executable, "-c", program, tmp_path], check=True)
