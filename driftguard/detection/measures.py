@@ -47,6 +47,9 @@ DETAIL = {
     "log_width": 0.005,
     "log_height": 0.005,
     "log_aspect": 0.005,
+    "ripple_2": 0.1,
+    "ripple_3_to_6": 0.1,
+    "ripple_8": 0.1,
 }
 # Row-major grids over the frame: name: (cells a side, tolerance).
 GRIDS = {"brightness": (8, 2.0), "red_cast": (4, 0.7), "blue_cast": (4, 0.7), "sharpness": (4, 0.05)}
@@ -65,6 +68,8 @@ _BAND = np.digitize(np.hypot(_ROW, _COLUMN), [0.5, 1.5, 2.9, 4.3, 5.7, 7.2]) - 1
 _GROUPS = np.array([*(band == _BAND for band in range(6)), _COLUMN > _ROW, _ROW > _COLUMN])
 _AVERAGE_BY_GROUP = (_GROUPS / _GROUPS.sum(axis=1, keepdims=True)).T.astype(np.float32)
 _ROUNDING_VARIANCE = np.float32(1 / 12)
+# Beyond this many grey levels a difference is an edge, which would drown any ripple.
+_RIPPLE_CAP = 12
 
 
 def measure(images: Sequence[Views]) -> dict[str, Floats]:
@@ -72,7 +77,9 @@ def measure(images: Sequence[Views]) -> dict[str, Floats]:
     overview = np.stack([views.overview.transpose(2, 0, 1) for views in images])
     thumbnails = np.stack([views.thumbnail for views in images]).astype(np.float32)
     luma = (thumbnails * _LUMA).sum(axis=-1)
-    detail, sharpness = _detail(np.stack([views.blocks for views in images]))
+    mosaics = np.stack([views.blocks for views in images])
+    detail, sharpness = _detail(mosaics)
+    detail |= _ripples(mosaics)
     sizes = np.log([(views.width, views.height) for views in images])
     detail |= {
         "coarse_direction": _log_step(luma, axis=2) - _log_step(luma, axis=1),
@@ -171,6 +178,43 @@ def _blockiness(mosaics: NDArray[np.uint8]) -> Floats:
     across, left, right = np.add(steps, 0.1)
     ratio: Floats = 2 * np.log(2 * across / (left + right))
     return ratio
+
+
+def _ripples(mosaics: NDArray[np.uint8]) -> dict[str, NDArray[np.floating]]:
+    """How strongly roughness comes and goes from line to line, by period in pixels.
+
+    Enlarging by a factor leaves a ripple of that period, JPEG leaves one of 8, and a lens none.
+    """
+    count, side = mosaics.shape[:2]
+    # Every third pixel of each line, laid out so that all the work runs along whole rows.
+    both = (mosaics[:, :, ::3], mosaics[:, ::3].swapaxes(1, 2))
+    steps = np.empty((BLOCK, count, 2, BLOCKS_A_SIDE, len(range(0, side, 3))), np.int16)
+    for direction, lines in enumerate(both):
+        steps[:, :, direction] = np.moveaxis(lines.reshape(count, BLOCKS_A_SIDE, BLOCK, -1), 2, 0)
+    cap = np.full(steps.shape[1:], _RIPPLE_CAP, np.int16)
+    roughness = []
+    for _ in range(3):
+        steps = np.diff(steps, axis=0)
+        size = np.abs(steps)
+        mean = np.einsum("...i->...", np.minimum(size, cap, out=size)) / np.float32(steps.shape[-1])
+        roughness.append(np.log(mean + 0.2).reshape(len(steps), count, -1).transpose(1, 2, 0))
+    first, second, third = roughness
+    return {
+        "ripple_2": np.maximum(_ripple(first, [2]), _ripple(third, [2])),
+        "ripple_3_to_6": _ripple(second, [2.5, 3, 3.5, 4, 5, 6]),
+        "ripple_8": _ripple(third, [JPEG_GRID]),
+    }
+
+
+def _ripple(roughness: NDArray[np.floating], periods: list[float]) -> NDArray[np.floating]:
+    """Of the strongest period in the median strip. `roughness` is (images, strips, lines)."""
+    lines = np.arange(roughness.shape[2]) - (roughness.shape[2] - 1) / 2
+    waves = np.exp(2j * np.pi * lines[:, None] / periods) / len(lines)
+    # A strip's level and slope are no ripple.
+    waves -= waves.mean(axis=0) + np.outer(lines, lines @ waves) / (lines @ lines)
+    amplitudes = np.sort(np.abs(roughness @ waves.astype(np.complex64)), axis=1)[:, BLOCKS_A_SIDE]
+    strongest: NDArray[np.floating] = np.log(amplitudes.max(axis=1) + 0.01)
+    return strongest
 
 
 def _log_step(luma: Floats, axis: int) -> Floats:
