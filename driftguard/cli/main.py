@@ -6,13 +6,16 @@ from typing import Annotated, Any
 
 import typer
 
-from driftguard.cli import check, reference, train
+from driftguard.cli import alerts, check, monitor, reference, train, versions
 from driftguard.cli.console import err, printable
 from driftguard.errors import DriftguardError, DriftguardWarning
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.add_typer(reference.app, name="reference")
 app.add_typer(check.app)
+app.add_typer(monitor.app)
+app.add_typer(alerts.app)
+app.add_typer(versions.app)
 app.add_typer(train.app)
 
 
