@@ -1,13 +1,9 @@
 """From images to scores: streamed, in parallel, in bounded memory."""
 
-import os
-from collections import deque
 from collections.abc import Iterable, Iterator, Sized
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
 from dataclasses import replace
 from functools import lru_cache
-from itertools import islice
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +12,7 @@ import torch
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
+from driftguard.detection import parallel
 from driftguard.detection.content import Embedder
 from driftguard.detection.fingerprint import SIGNATURE, Fingerprint
 from driftguard.detection.measures import measure
@@ -30,10 +27,9 @@ from driftguard.uen.devices import resolve_device
 from driftguard.uen.inference import SignatureReader
 from driftguard.uen.weights import Weights
 
-CPU_CHUNK = 32
-GPU_CHUNK = 256
-MAX_WORKERS = 16
-PARALLEL_DOWNLOADS = 32
+DECODED_A_TASK = 4
+CPU_CHUNK = 64
+GPU_CHUNK = 512
 
 
 def score(images: Any, settings: Settings | None = None, *, progress: bool = False) -> Scores:
@@ -46,6 +42,14 @@ def score(images: Any, settings: Settings | None = None, *, progress: bool = Fal
             expected.require_same(images.fingerprint)
         return images
     return Scorer(settings or Settings()).score(images, progress)
+
+
+class _Cut(NamedTuple):
+    """What is left of an image once its pixels are let go."""
+
+    labels: dict[str, Any]
+    views: Views
+    for_content: Any
 
 
 class _Chunk(NamedTuple):
@@ -91,55 +95,44 @@ class Scorer:
         )
 
     def _chunks(self, items: Iterable[Item]) -> Iterator[_Chunk]:
-        """Each worker takes a chunk from file to scores, so no core waits for another."""
+        """Decoding and the network share one pool, so no core waits while there is either to do."""
         size = CPU_CHUNK if self._reader.device.type == "cpu" else GPU_CHUNK
-        workers = min(MAX_WORKERS, _usable_cores())
-        remaining = iter(items)
-        pending: deque[Future[_Chunk]] = deque()
-        with ThreadPoolExecutor(PARALLEL_DOWNLOADS) as downloads, _workers(workers) as pool:
-            while chunk := list(islice(remaining, size)):
-                started = [
-                    replace(item, read=downloads.submit(item.read).result) if item.remote else item
-                    for item in chunk
-                ]
-                pending.append(pool.submit(self._score_chunk, started))
-                if len(pending) > workers + 1:
-                    yield pending.popleft().result()
-            while pending:
-                yield pending.popleft().result()
+        count = parallel.worker_count()
+        with parallel.workers() as pool:
+            tasks = parallel.batched(parallel.downloaded_ahead(items), DECODED_A_TASK)
+            cut = parallel.map_ahead(pool, lambda task: [*map(self._cut, task)], tasks, count + 1)
+            chunks = parallel.batched(chain.from_iterable(cut), size)
+            yield from parallel.map_ahead(pool, self._score_chunk, chunks, count)
 
-    def _score_chunk(self, items: list[Item]) -> _Chunk:
+    def _cut(self, item: Item) -> _Cut | Skipped:
         settings = self._settings
-        read, cut, prepared, skipped = [], [], [], {}
-        for position, item in enumerate(items):
-            try:
-                image = decode(
-                    item.read(), value_range=settings.value_range, max_pixels=settings.max_pixels
-                )
-            except UnreadableImage as reason:
-                skipped[position] = Skipped(item.name, str(reason))
-                continue
-            image = without_areas(image, settings.ignore)
-            read.append(item)
-            cut.append(cut_views(image, settings.tiles, settings.ignore, settings.keep_pixels))
-            if self._embedder:
-                prepared.append(self._embedder.prepare(image))
-            del image  # or two large frames are held at once
+        try:
+            image = decode(
+                item.read(), value_range=settings.value_range, max_pixels=settings.max_pixels
+            )
+        except UnreadableImage as reason:
+            return Skipped(item.name, str(reason))
+        image = without_areas(image, settings.ignore)
+        return _Cut(
+            {"name": item.name, "time": item.time, "group": item.group},
+            cut_views(image, settings.tiles, settings.ignore, settings.keep_pixels),
+            self._embedder and self._embedder.prepare(image),
+        )
+
+    def _score_chunk(self, chunk: list[_Cut | Skipped]) -> _Chunk:
+        skipped = {at: image for at, image in enumerate(chunk) if isinstance(image, Skipped)}
+        read = [image for image in chunk if isinstance(image, _Cut)]
         if not read:
             return _Chunk(PLAIN_COLUMNS.empty_table(), skipped)
-
+        cut = [image.views for image in read]
         blocks = self._signatures(cut) | measure(cut)
         if self._embedder:
-            blocks["content"] = self._embedder(prepared)
-        plain = {
-            name: [getattr(source, name) for source in sources]
-            for sources, names in (
-                (read, ("name", "time", "group")),
-                (cut, ("width", "height", "digest", "preview")),
-            )
-            for name in names
-        }
-        table = pa.table(plain | {"nll": blocks["thumbnail"][:, 0]}, schema=PLAIN_COLUMNS)
+            blocks["content"] = self._embedder([image.for_content for image in read])
+        rows = [
+            image.labels | image.views._asdict() | {"nll": nll}
+            for image, nll in zip(read, blocks["thumbnail"][:, 0].tolist(), strict=True)
+        ]
+        table = pa.Table.from_pylist(rows, schema=PLAIN_COLUMNS)
         for name, block in blocks.items():
             table = table.append_column(name, as_column(block))
         return _Chunk(table, skipped)
@@ -164,24 +157,3 @@ def _dtype(settings: Settings, device: torch.device) -> torch.dtype:
         return torch.float16 if device.type == "cuda" else torch.float32
     dtype: torch.dtype = getattr(torch, settings.precision)
     return dtype
-
-
-def _usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-@contextmanager
-def _workers(count: int) -> Iterator[ThreadPoolExecutor]:
-    """Threads that each run torch on one core: its own threads stall when a core is taken."""
-    callers_threads = torch.get_num_threads()
-    pool = ThreadPoolExecutor(count, initializer=_use_one_thread)
-    try:
-        yield pool
-    finally:
-        pool.shutdown(cancel_futures=True)
-        torch.set_num_threads(callers_threads)
-
-
-def _use_one_thread() -> None:
-    torch.get_num_threads()  # torch sets a thread up at its first use, which would undo the next
-    torch.set_num_threads(1)

@@ -3,30 +3,26 @@
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch import Tensor, nn
-from torch.nn.utils.fusion import fuse_conv_bn_eval
+from torch import Tensor
 
 from driftguard.uen.erasing import PATCH, PLACEMENTS, Square, erase, to_unit_range
-from driftguard.uen.likelihood import Mixture
+from driftguard.uen.folded import FoldedUEN
+from driftguard.uen.likelihood import Mixture, quick_bits
 from driftguard.uen.network import UEN
 from driftguard.uen.signature import HEATMAP_SIDE, summarize
 
-# On a CPU these keep each step within the cache.
-CPU_BATCH = 32
-CPU_LIKELIHOOD_BATCH = 8
+# On a CPU, smaller steps are mostly overhead, and larger ones leave the cache.
+CPU_BATCH = 64
+CPU_LIKELIHOOD_PIXELS = 4096
 GPU_BATCH = 4096
 
 
 class SignatureReader:
-    """Takes over `network`. One reader may be called from many threads."""
+    """One reader may be called from many threads."""
 
     def __init__(self, network: UEN, device: torch.device, dtype: torch.dtype) -> None:
-        for layer in list(network.modules()):
-            if isinstance(layer, nn.Sequential) and isinstance(layer[1], nn.BatchNorm2d):
-                layer[0], layer[1] = fuse_conv_bn_eval(layer[0], layer[1]), nn.Identity()  # type: ignore[type-var]
-        network.branches.to(dtype=dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        self._network = network.to(device)
-        self._dtype = dtype
+        self._network = FoldedUEN(network, device, dtype)
+        self._placements = PLACEMENTS[network.erasing]
         self.device = device
         self.batch_size = CPU_BATCH if device.type == "cpu" else GPU_BATCH
 
@@ -68,22 +64,28 @@ class SignatureReader:
 
     def _read(self, pixels: Tensor) -> Tensor:
         views = to_unit_range(pixels)
-        placements = PLACEMENTS[self._network.erasing]
-        return torch.stack([self._read_patch(views, patch) for patch in placements]).mean(0)
+        return torch.stack([self._read_patch(views, patch) for patch in self._placements]).mean(0)
 
     def _read_patch(self, views: Tensor, patch: Square) -> Tensor:
         erased = erase(views, patch)
-        encoded = self._network.encode(erased.to(self._dtype))
-        features = self._network.upsample(encoded, patch)
-        inputs = (features, patch.pixels(erased[:, :3]), patch.pixels(views))
-        step = CPU_LIKELIHOOD_BATCH if self.device.type == "cpu" else len(views)
-        bits = [
-            Mixture.from_z(self._network.z(some.float()), guess).bits(observed)
-            for some, guess, observed in zip(*(part.split(step) for part in inputs), strict=True)
-        ]
+        encoded = self._network.encode(erased)
         early = [levels.fine for levels in encoded] + [levels.middle for levels in encoded]
         activations = [layer.mean((2, 3), dtype=torch.float32) for layer in early]
-        return summarize(torch.cat(bits).unflatten(2, (PATCH, PATCH)), torch.cat(activations, 1))
+        guess, observed = (
+            patch.of(maps).transpose(0, 1).reshape(3, -1) for maps in (erased[:, :3], views)
+        )
+        bits = self._bits(self._network.upsample(encoded, patch), guess, observed)
+        return summarize(bits.view(3, -1, PATCH, PATCH).transpose(0, 1), torch.cat(activations, 1))
+
+    def _bits(self, features: Tensor, guess: Tensor, observed: Tensor) -> Tensor:
+        if self.device.type != "cpu":  # picking out rare pixels would make the host wait
+            mixture = Mixture.from_z(self._network.z(features)[None], guess[None])
+            return mixture.bits(observed[None])[0]
+        step = CPU_LIKELIHOOD_PIXELS
+        parts = zip(
+            features.split(step), guess.split(step, 1), observed.split(step, 1), strict=True
+        )
+        return torch.cat([quick_bits(self._network.z(some), *pixels) for some, *pixels in parts], 1)
 
 
 def _filled(batch: Tensor, size: int) -> Tensor:

@@ -13,6 +13,8 @@ Z_CHANNELS = 10 * COMPONENTS
 HALF_BIN = 1 / 255
 MIN_LOG_SCALE = -7.0
 MAX_LOG_SCALE = 4.0
+_FAR = 40.0
+_RARE = 1e-13  # far enough above exp(-_FAR) for the clamps not to show
 
 
 class Mixture(NamedTuple):
@@ -46,12 +48,50 @@ class Mixture(NamedTuple):
             dim=1,
         )
         precision = torch.exp(-self.log_scales.clamp(MIN_LOG_SCALE, MAX_LOG_SCALE))
-        # The outermost bins reach far enough to hold the whole tail.
-        above = torch.where(observed > 1 - HALF_BIN, 1e4, HALF_BIN)
-        below = torch.where(observed < HALF_BIN - 1, 1e4, HALF_BIN)
+        above, below = _bin_reach(observed)
         # s(a) - s(b) = s(a) s(-b) (1 - exp(b - a)): no cancellation, however far out the bin lies.
         return (
             F.logsigmoid((above + residual) * precision)
             + F.logsigmoid((below - residual) * precision)
             + torch.log(-torch.expm1(-(above + below) * precision))
         )
+
+
+def quick_bits(z: Tensor, guess: Tensor, pixels: Tensor) -> Tensor:
+    """`Mixture.bits` for Z (100, pixels) and (3, pixels), at a third of the cost on a CPU.
+
+    It multiplies probabilities in place of adding their logarithms, and leaves to `Mixture` the
+    few pixels that are too improbable for that.
+    """
+    logits, offsets, log_scales, coefficients = z.view(10, COMPONENTS, -1).split([1, 3, 3, 3])
+    residual = (pixels - guess)[:, None] - offsets
+    red, green, blue = residual
+    blue.addcmul_(coefficients[1], red, value=-1).addcmul_(coefficients[2], green, value=-1)
+    green.addcmul_(coefficients[0], red, value=-1)
+    precision = log_scales.clamp(MIN_LOG_SCALE, MAX_LOG_SCALE).neg_().exp_()
+    above, below = (reach[:, None] for reach in _bin_reach(pixels))
+
+    # The clamps keep clear of subnormal numbers, which some processors are very slow at.
+    mass = (above + residual).mul_(precision).clamp_(-_FAR, _FAR).sigmoid_()
+    mass *= torch.sub(below, residual, out=residual).mul_(precision).clamp_(-_FAR, _FAR).sigmoid_()
+    mass.addcmul_(mass, precision.mul_(-above - below).clamp_(min=-_FAR).exp_(), value=-1)
+
+    joint = (logits[0] - logits[0].amax(0)).clamp_(min=-_FAR).exp_()
+    totals = [joint.sum(0)]
+    for channel in mass:
+        totals.append(joint.mul_(channel).clamp_(min=math.exp(-_FAR)).sum(0))
+    bits = torch.stack(totals).log2_().diff(dim=0).neg_()
+
+    rare = torch.nonzero(totals[-1] < _RARE)[:, 0]
+    if len(rare):
+        mixture = Mixture.from_z(z[None, :, rare], guess[None, :, rare])
+        bits[:, rare] = mixture.bits(pixels[None, :, rare])[0]
+    return bits
+
+
+def _bin_reach(observed: Tensor) -> tuple[Tensor, Tensor]:
+    """How far each value's bin reaches up and down. The outermost hold the whole tail."""
+    return (
+        torch.where(observed > 1 - HALF_BIN, 1e4, HALF_BIN),
+        torch.where(observed < HALF_BIN - 1, 1e4, HALF_BIN),
+    )

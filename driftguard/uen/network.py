@@ -56,7 +56,7 @@ class Branch(nn.Module):
     def upsample(self, levels: Levels, region: Square) -> Tensor:
         """Features at input resolution, computed for `region` alone."""
         coarsest, *finer = (
-            convolution(_with_margin(level, region))
+            convolution(with_margin(level, region))
             for convolution, level in zip(self.across, reversed(levels), strict=True)
         )
         features: Tensor = coarsest.relu_()
@@ -65,7 +65,7 @@ class Branch(nn.Module):
         return features
 
 
-def _with_margin(level: Tensor, region: Square) -> Tensor:
+def with_margin(level: Tensor, region: Square) -> Tensor:
     """The part of `level` under `region` and one cell around it; zeros beyond the view."""
     side = level.shape[-1]
     top, left, size = (length * side // VIEW for length in region)

@@ -48,10 +48,12 @@ class TrainingViews:
         pools = (self.thumbnails, self.crops if len(self.crops) else self.thumbnails)
         counts = (size - size // 2, size // 2)
         views = rng.permutation(
-            np.concatenate([
-                pool[rng.integers(len(pool), size=count)]
-                for pool, count in zip(pools, counts, strict=True)
-            ])
+            np.concatenate(
+                [
+                    pool[rng.integers(len(pool), size=count)]
+                    for pool, count in zip(pools, counts, strict=True)
+                ]
+            )
         )
         mirrored = rng.random(size) < 0.5
         views[mirrored] = views[mirrored, :, ::-1]
