@@ -6,11 +6,12 @@ from typing import Annotated, Any
 
 import typer
 
-from driftguard.cli import alerts, check, monitor, reference, train, versions
+from driftguard.cli import alerts, check, demo, monitor, reference, train, versions
 from driftguard.cli.console import err, printable
 from driftguard.errors import DriftguardError, DriftguardWarning
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app.add_typer(demo.app)
 app.add_typer(reference.app, name="reference")
 app.add_typer(check.app)
 app.add_typer(monitor.app)

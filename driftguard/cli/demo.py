@@ -1,0 +1,62 @@
+"""The `demo` command."""
+
+import shlex
+import shutil
+import sys
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import typer
+from rich.text import Text
+
+from driftguard.cli.console import STATUS_STYLES, out
+
+if TYPE_CHECKING:
+    from driftguard.pipeline.demo.replay import Moment
+
+app = typer.Typer()
+
+_FOLDER = Path("driftguard-demo")
+_BAR_WIDTH = 12
+
+
+@app.command()
+def demo() -> None:
+    """Replay four days of a camera that loses focus and is repaired. Writes driftguard-demo/."""
+    from driftguard.pipeline.demo.replay import CONFIG_NAME, REFERENCE_FRAMES, Demo
+
+    out.print(f"Building a reference from {REFERENCE_FRAMES} frames of a healthy camera.")
+    story = Demo(_FOLDER)
+    story.build_reference()
+    out.print("Replaying its next four days through the Prefect flow, on a temporary server.\n")
+    out.print(f"{'Window (UTC)':21}{'Lens':14}{'Verdict':9}{'Cause':8}Effect", style="bold")
+    windows = []
+    for moment in story.replay():
+        _print_moment(moment)
+        windows.append(moment.window)
+    worst = max(windows, key=lambda window: window["effect"])
+    program = "driftguard" if shutil.which("driftguard") else sys.argv[0]
+    out.print(f"\nReport of the worst window:  {worst['report']}")
+    out.print(f"Dashboard:                   {shlex.quote(program)} serve {_FOLDER / CONFIG_NAME}")
+
+
+def _print_moment(moment: "Moment") -> None:
+    window = moment.window
+    start, end = (datetime.fromisoformat(window[edge]) for edge in ("start", "end"))
+    cause = window["causes"][0]["kind"] if window["causes"] else ""
+    style = STATUS_STYLES[window["status"]]
+    out.print(
+        Text.assemble(
+            f"{start:%b %d %H:%M}-{end:%H:%M}   {moment.lens:14}",
+            (f"{window['status']:9}", style),
+            f"{cause:8}{window['effect']:.2f} ",
+            ("#" * min(_BAR_WIDTH, round(window["effect"] * _BAR_WIDTH)), style),
+        )
+    )
+    for message in moment.messages:
+        colour = "green" if message["type"] == "success" else "red"
+        out.print(f"\n    {message['title']}", style=f"bold {colour}")
+        for line in filter(None, message["message"].splitlines()):
+            out.print(f"    {line}")
+        out.print()

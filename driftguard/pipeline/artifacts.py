@@ -1,0 +1,103 @@
+"""Verdicts as Markdown artifacts in Prefect's UI."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
+from urllib.parse import quote
+from zoneinfo import ZoneInfo
+
+from prefect import get_run_logger
+from prefect.artifacts import create_markdown_artifact
+
+from driftguard.monitoring.messages import format_time
+from driftguard.monitoring.secrets import describe_error
+
+if TYPE_CHECKING:
+    from driftguard.detection.result import Example, Result
+    from driftguard.runner.outcome import JudgedWindow, PassOutcome
+
+_MOST_WINDOWS = 50
+_MOST_EXAMPLES = 4
+
+
+def create_pass_artifact(outcome: PassOutcome, zone: ZoneInfo) -> None:
+    """The pass's latest drift, or else its latest window, above a table of the windows."""
+    if not (windows := outcome.windows):
+        return
+    lead = max(windows, key=lambda window: (window.result.status == "drift", window.end))
+    name = " / ".join(filter(None, (lead.monitor, lead.segment)))
+    parts = [
+        *_verdict(lead.result),
+        f"Report of {_text(name)}, window {lead.number}: {_link(lead.report_link)}",
+        _table(windows[-_MOST_WINDOWS:], zone),
+    ]
+    if len(windows) > _MOST_WINDOWS:
+        parts.append(f"{len(windows) - _MOST_WINDOWS} more windows are in `driftguard history`.")
+    _create(artifact_key(outcome.monitor), f"Image drift: {_text(outcome.monitor)}", parts)
+
+
+def create_gate_artifact(result: Result) -> None:
+    _create(f"driftguard-gate-{result.reference.id}", "Image drift gate", _verdict(result))
+
+
+def artifact_key(monitor: str) -> str:
+    """Keys take only a-z, digits and dashes, so a hash tells apart names that hold more."""
+    slug = re.sub(r"[^a-z0-9]+", "-", monitor.lower())
+    if slug != monitor:
+        slug = f"{slug.strip('-')}-{hashlib.sha256(monitor.encode()).hexdigest()[:6]}".lstrip("-")
+    return f"driftguard-{slug}"
+
+
+def _create(key: str, description: str, parts: Iterable[str]) -> None:
+    try:
+        create_markdown_artifact("\n\n".join(parts), key=key, description=description)
+    except Exception as error:  # the verdict stands without it
+        get_run_logger().warning("The artifact was not stored: %s", describe_error(error))
+
+
+def _verdict(result: Result) -> list[str]:
+    from driftguard.reporting.wording import headline
+
+    parts = [f"## {headline(result)}", _text(result.summary)]
+    if result.status == "drift" and (exhibits := result._exhibits):
+        parts += _pictures("Most novel", exhibits.novel)
+        parts += _pictures("Typical of the reference", exhibits.typical)
+    return parts
+
+
+def _pictures(title: str, examples: Sequence[Example]) -> list[str]:
+    from driftguard.reporting.report import jpeg_uri
+
+    pictures = [f"![{title}]({jpeg_uri(each.jpeg)})" for each in examples if each.jpeg]
+    return [f"**{title}**", " ".join(pictures[:_MOST_EXAMPLES])] if pictures else []
+
+
+def _table(windows: Sequence[JudgedWindow], zone: ZoneInfo) -> str:
+    from driftguard.reporting.wording import STATUS_NAMES
+
+    columns = {
+        "Window": [str(w.number) for w in windows],
+        "Segment": [_text(w.segment or "") for w in windows],
+        "End": [format_time(w.end, zone) for w in windows],
+        "Images": [str(w.result.n_images) for w in windows],
+        "Verdict": [STATUS_NAMES[w.result.status] for w in windows],
+        "Effect": [f"{w.result.effect:.2f}" for w in windows],
+        "Cause": [_text(w.result.causes[0].kind) if w.result.causes else "" for w in windows],
+    }
+    filled = [[title, "---", *cells] for title, cells in columns.items() if any(cells)]
+    return "\n".join(f"| {' | '.join(row)} |" for row in zip(*filled, strict=True))
+
+
+def _link(location: str) -> str:
+    """A browser follows no link from a page to a file or to a bucket."""
+    if location.startswith(("http://", "https://")):
+        return f"[open]({quote(location, safe='/:%?=&#')})"
+    return _text(location)
+
+
+def _text(text: str) -> str:
+    """Markdown that shows exactly this, on one line."""
+    return re.sub(r"[!-/:-@\[-`{-~]", r"\\\g<0>", " ".join(text.split()))

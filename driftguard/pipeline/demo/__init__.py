@@ -1,0 +1,1 @@
+"""A few days of one simulated camera, replayed through the flow."""

@@ -1,0 +1,41 @@
+"""A task that stops a user's own flow when its images have drifted."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from driftguard.detection.reference import Reference
+from driftguard.detection.result import Result
+from driftguard.errors import DriftguardError
+from driftguard.pipeline.artifacts import create_gate_artifact
+from driftguard.pipeline.events import emit_gate_event
+from driftguard.pipeline.failures import retried_task, without_secrets
+
+
+class GateClosed(DriftguardError):
+    """The images have drifted, or are too few to tell. `result` holds the verdict."""
+
+    def __init__(self, result: Result) -> None:
+        super().__init__(result)  # so that it survives pickling
+        self.result = result
+
+    def __str__(self) -> str:
+        return self.result.summary
+
+
+@retried_task
+def drift_gate(images: Any, reference: str | Path | Reference, **options: Any) -> Result:
+    """Return the result if it is ok, and raise GateClosed if not.
+
+    `images` and `options` are those of `Reference.check`.
+    """
+    # A second try at a generator would judge only what the first had left of it.
+    with without_secrets(retry=not isinstance(images, Iterator)):
+        if not isinstance(reference, Reference):
+            reference = Reference.load(reference)
+        result = reference.check(images, **options)
+    emit_gate_event(result)
+    create_gate_artifact(result)
+    if result.status != "ok":
+        raise GateClosed(result)
+    return result
