@@ -34,7 +34,14 @@ class Site:
         self.incoming, self.state = folder / "incoming", folder / "monitors-state"
         self.incoming.mkdir(parents=True, exist_ok=True)
         self._seeds = itertools.count(100)
-        self._top, self._keys = top or {}, {"source": "incoming", "window": 10}
+        self._top = top or {}
+        # A loose budget needs few permutations, and a high floor keeps chance out of the verdicts.
+        self._keys = {
+            "source": "incoming",
+            "window": 10,
+            "false_alert_every": 25,
+            "min_effect": 0.6,
+        }
         if segments:
             self._keys |= {"reference": "references/{segment}.ref", "pattern": "{segment}/**"}
             for segment in segments:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from driftguard.cli.monitor_options import AnyMonitor, AnySegment, ConfigFile, say
+from driftguard.cli.monitor_options import AnyMonitor, AnySegment, ConfigFile, complain, say
 from driftguard.errors import DriftguardError
 
 app = typer.Typer(
@@ -101,7 +101,7 @@ def test(config_file: ConfigFile, monitor: AnyMonitor = None) -> None:
                 channel.send(Message(f"Test: {each.name}", body, "info"))
                 say(f"{each.name}: {name}: sent")
             except DriftguardError as error:
-                say(f"{each.name}: {name}: {error}", err=True)
+                complain(f"{each.name}: {name}: {error}")
                 failed = True
     raise typer.Exit(int(failed))
 

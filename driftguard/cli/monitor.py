@@ -4,11 +4,19 @@ import json
 from datetime import UTC, datetime
 from importlib.resources import files
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
+from zoneinfo import ZoneInfo
 
 import typer
 
-from driftguard.cli.monitor_options import AnyMonitor, AnySegment, ConfigFile, print_table, say
+from driftguard.cli.monitor_options import (
+    AnyMonitor,
+    AnySegment,
+    ConfigFile,
+    complain,
+    print_table,
+    say,
+)
 from driftguard.errors import DriftguardError
 
 if TYPE_CHECKING:
@@ -84,57 +92,37 @@ def history(
     """List the windows that have been judged, oldest first."""
     from driftguard.monitoring.config import load_config
     from driftguard.monitoring.history import read_history
-    from driftguard.monitoring.messages import format_time
 
     config = load_config(config_file)
     windows = read_history(config, monitor, segment, last)
     if as_json:
         typer.echo(json.dumps(windows, indent=2))
-    elif not windows:
-        say("No window has been judged yet.")
     else:
-        print_table(
-            (
-                "Monitor",
-                "Segment",
-                "Window",
-                "End",
-                "Images",
-                "Skipped",
-                "Status",
-                "Effect",
-                "Cause",
-                "",
-            ),
-            (
-                (
-                    window["monitor"],
-                    window["segment"],
-                    window["window"],
-                    format_time(
-                        datetime.fromisoformat(window["end"]),
-                        config.monitors[window["monitor"]].zone,
-                    ),
-                    window["n_images"],
-                    len(window["skipped"]) or None,
-                    window["status"],
-                    f"{window['effect']:.2f}",
-                    window["causes"][0]["kind"] if window["causes"] else None,
-                    "alerting"
-                    if window["alerting"]
-                    else "backfill"
-                    if window["backfill"]
-                    else None,
-                )
-                for window in windows
-            ),
-        )
+        rows = [_table_row(window, config.monitors[window["monitor"]].zone) for window in windows]
+        print_table(rows, otherwise="No window has been judged yet.")
+
+
+def _table_row(window: dict[str, Any], zone: ZoneInfo) -> dict[str, object]:
+    from driftguard.monitoring.messages import format_time
+
+    return {
+        "Monitor": window["monitor"],
+        "Segment": window["segment"],
+        "Window": window["window"],
+        "End": format_time(datetime.fromisoformat(window["end"]), zone),
+        "Images": window["n_images"],
+        "Skipped": len(window["skipped"]) or None,
+        "Status": window["status"],
+        "Effect": f"{window['effect']:.2f}",
+        "Cause": window["causes"][0]["kind"] if window["causes"] else None,
+        "": " ".join(flag for flag in ("alerting", "backfill") if window[flag]),
+    }
 
 
 def _print_outcome(outcome: "PassOutcome") -> None:
     name = outcome.monitor
     if outcome.busy:
-        say(f"{name}: another run is working on this monitor, so this one did nothing", err=True)
+        complain(f"{name}: another run is working on this monitor, so this one did nothing")
         return
     if outcome.error is None:
         counts = {
@@ -157,6 +145,6 @@ def _print_outcome(outcome: "PassOutcome") -> None:
         where = f" for {change.segment}" if change.segment else ""
         say(f"  {change.kind} incident {change.event}{where}{' (muted)' if change.muted else ''}")
     for warning in outcome.warnings:
-        say(f"Warning: {name}: {warning}", err=True)
+        complain(f"Warning: {name}: {warning}")
     if outcome.error is not None:
-        say(f"Error: {name}: {outcome.error}", err=True)
+        complain(f"Error: {name}: {outcome.error}")

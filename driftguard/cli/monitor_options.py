@@ -1,6 +1,6 @@
 """What the monitoring commands share."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated
 
@@ -8,6 +8,8 @@ import typer
 from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
+
+from driftguard.cli.console import err, out, printable
 
 ConfigFile = Annotated[Path, typer.Argument(metavar="CONFIG", help="The monitors' TOML file.")]
 AnyMonitor = Annotated[str | None, typer.Option("--monitor", help="Only this monitor.")]
@@ -18,23 +20,22 @@ OneSegment = Annotated[
 ]
 
 
-def say(text: str, *, err: bool = False) -> None:
-    typer.echo(_printable(text), err=err)
+def say(text: str) -> None:
+    out.print(printable(text))
 
 
-def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+def complain(text: str) -> None:
+    err.print(printable(text))
+
+
+def print_table(rows: Sequence[Mapping[str, object]], otherwise: str) -> None:
     """Columns that are empty throughout are left out."""
-    cells = [["" if cell is None else _printable(str(cell)) for cell in row] for row in rows]
-    shown = [index for index in range(len(headers)) if any(row[index] for row in cells)]
-    table = Table(*(Column(headers[i], overflow="fold") for i in shown), box=None, pad_edge=False)
-    for row in cells:
-        table.add_row(*(Text(row[index]) for index in shown))
-    console = Console()
-    if not console.is_terminal:
-        console.width = 10_000  # one line a row, for grep
-    console.print(table)
-
-
-def _printable(text: str) -> str:
-    """File and segment names must not be able to steer the terminal."""
-    return "".join(character if character.isprintable() else " " for character in text)
+    if not rows:
+        say(otherwise)
+        return
+    shown = [header for header in rows[0] if any(row[header] for row in rows)]
+    table = Table(*(Column(header, overflow="fold") for header in shown), box=None, pad_edge=False)
+    for row in rows:
+        cells = ("" if row[header] is None else str(row[header]) for header in shown)
+        table.add_row(*(Text(printable(cell)) for cell in cells))
+    Console(width=None if out.is_terminal else 10_000).print(table)  # one line a row, for grep

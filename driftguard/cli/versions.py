@@ -8,7 +8,17 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from driftguard.cli.monitor_options import ConfigFile, OneMonitor, OneSegment, print_table, say
+from driftguard.cli.console import err
+from driftguard.cli.monitor_options import (
+    ConfigFile,
+    OneMonitor,
+    OneSegment,
+    complain,
+    print_table,
+    say,
+)
+from driftguard.cli.reference import describe
+from driftguard.cli.sources import print_skipped
 from driftguard.errors import DriftguardError
 
 if TYPE_CHECKING:
@@ -27,21 +37,25 @@ def build(
     config_file: ConfigFile,
     healthy: Annotated[str, typer.Argument(help="Good images, laid out as the source is.")],
     monitor: OneMonitor = None,
+    like: Annotated[
+        str | None,
+        typer.Option(help="A reference whose settings to use; by default, the one replaced."),
+    ] = None,
 ) -> None:
     """Build the reference of every segment, and put each in use as a new version."""
-    from driftguard.monitoring.config import load_config
-    from driftguard.monitoring.reference_files import build_references
+    from driftguard.monitoring.building import build_references
 
-    chosen = load_config(config_file).monitor(monitor)
     failed = False
     # Locking and reading the old files first makes a version of each before it is overwritten.
     with _versions(config_file, monitor) as versions:
-        for segment, built in build_references(chosen, healthy, progress=True):
+        for segment, built in build_references(versions, healthy, like, progress=err.is_terminal):
+            name = segment or versions.monitor.name
             if isinstance(built, DriftguardError):
-                say(f"Error: {segment or chosen.name}: {built}", err=True)
+                complain(f"Error: {name}: {built}")
                 failed = True
             else:
-                say(f"{segment or chosen.name}: reference of {built.info.n_images} images")
+                print_skipped(built.scores.skipped)
+                say(f"{name}: reference of {built.info.n_images} images. {built.sensitivity}")
         with suppress(DriftguardError):  # nothing was built, which has been said
             versions.sync()
     raise typer.Exit(int(failed))
@@ -52,20 +66,17 @@ def list_versions(config_file: ConfigFile, monitor: OneMonitor = None) -> None:
     """List the versions of each segment's reference."""
     with _versions(config_file, monitor, changing=False) as versions:
         rows = [
-            (
-                v.segment,
-                v.number,
-                "in use" * used,
-                v.n_images,
-                f"{v.created:%Y-%m-%d %H:%M}",
-                v.origin,
-            )
-            for v, used in versions.all()
+            {
+                "Segment": version.segment,
+                "Version": version.number,
+                "": "in use" if in_use else None,
+                "Images": version.n_images,
+                "Added (UTC)": f"{version.created:%Y-%m-%d %H:%M}",
+                "From": version.origin,
+            }
+            for version, in_use in versions.all()
         ]
-    if not rows:
-        say("There are no versions yet.")
-        return
-    print_table(("Segment", "Version", "", "Images", "Added (UTC)", "From"), rows)
+    print_table(rows, otherwise="There are no versions yet.")
 
 
 @app.command()
@@ -85,12 +96,9 @@ def show(
         reference = versions.load(row)
         say(f"Version {row.number}, from {row.origin}")
         say(f"File: {public_name(versions.location(row))}")
-    info = reference.info
-    say(
-        f"Reference {info.id}: {info.n_images} images, weights {info.weights}, built {info.created}"
-    )
-    for sentence in (reference.sensitivity, *reference.notes):
-        say(sentence)
+    describe(reference)
+    for note in reference.notes:
+        say(note)
 
 
 @app.command()

@@ -11,7 +11,7 @@ from driftguard.errors import DriftguardError
 from driftguard.images.item import Content, Item, UnreadableImage
 from driftguard.images.listing import ImageFile, list_image_files
 from driftguard.images.patterns import PathPattern
-from driftguard.images.storage import FileReader, Place
+from driftguard.images.storage import FileReader, Place, StorageUnavailable
 from driftguard.images.tables import is_table, read_table
 from driftguard.images.values import image_item
 from driftguard.monitoring.config import Monitor
@@ -55,10 +55,8 @@ class Source:
             span = layout.span(folder, zone) if layout else None
             return not span or not ((since and span[1] <= since) or (until and span[0] >= until))
 
-        pruning = layout and (since or until)
-        return map(
-            self._of_file, list_image_files(self._location, enter=enter if pruning else None)
-        )
+        # Folder by folder even in a full scan, so that a large bucket is never all in memory.
+        return map(self._of_file, list_image_files(self._location, enter=enter if layout else None))
 
     def open(self, arrivals: list[Arrival]) -> Iterator[Readable]:
         """A table is read a second time, so that the images inside it are never all in memory."""
@@ -72,7 +70,8 @@ class Source:
         for arrival in arrivals:
             assert arrival.file is not None
             item = arrival.file.item()
-            if not item.remote:  # an object store shows no half-written files
+            # Other stores may describe a file one way in a listing and another way by itself.
+            if not item.remote or item.name.startswith("s3://"):
                 item = replace(item, read=_ListedVersion(arrival.file))
             yield Readable(arrival, _labelled(item, arrival))
 
@@ -152,7 +151,7 @@ def _held_bytes(item: Item) -> bytes:
 
 @dataclass(frozen=True, slots=True)
 class _ListedVersion:
-    """Without this, a file that is finished after its listing would count under both versions."""
+    """Without this, a file that changes after its listing would count under both versions."""
 
     file: ImageFile
 
@@ -165,7 +164,12 @@ class _ListedVersion:
 
 
 def _as_it_is_now(file: ImageFile) -> ImageFile | None:
-    with suppress(DriftguardError):  # it has been moved away
-        for current in list_image_files(file.place.path):
+    """None if it has been moved away."""
+    try:
+        for current in list_image_files(file.name if file.place.remote else file.place.path):
             return replace(current, relative=file.relative)
+    except StorageUnavailable:
+        raise
+    except DriftguardError:
+        pass
     return None

@@ -63,6 +63,10 @@ def _apprise_for(url: str) -> Any:
     notifier = apprise.Apprise()
     if not notifier.add(url):
         raise DriftguardError("it is not a URL that Apprise knows, such as json://host:port/path")
+    for service in notifier:
+        # A message that is refused for its length would hold up the channel's queue for ever.
+        if service.overflow_mode == apprise.OverflowMode.UPSTREAM:
+            service.overflow_mode = apprise.OverflowMode.TRUNCATE
     return notifier
 
 

@@ -141,9 +141,15 @@ def _read_toml(path: Path) -> dict[str, Any]:
     except UnicodeDecodeError:
         raise DriftguardError(f"{path.name} is not UTF-8 text; save it as UTF-8") from None
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        escapes = any(word in str(error) for word in ("Unescaped", "hex value", "Escaped"))
-        hint = "; write Windows paths with forward slashes or in 'single quotes'" if escapes else ""
-        raise DriftguardError(f"{path.name} is not valid TOML: {error}{hint}") from None
+        raise DriftguardError(f"{path.name} is not valid TOML: {error}{_hint(error)}") from None
+
+
+def _hint(error: Exception) -> str:
+    if any(word in str(error) for word in ("Unescaped", "hex value", "Escaped")):
+        return "; write Windows paths with forward slashes or in 'single quotes'"
+    if "Invalid value" in str(error) or "Expected newline" in str(error):
+        return '; text goes in straight quotes, as in "1h", and true and false in lower case'
+    return ""
 
 
 def _with_names(document: dict[str, Any]) -> dict[str, Any]:

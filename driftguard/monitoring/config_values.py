@@ -22,8 +22,8 @@ SMALLEST_WINDOW = 5
 
 
 def _location(text: str, info: ValidationInfo) -> str:
-    text = expand(text)
-    if not text.strip():
+    text = expand(text).strip(" ")
+    if not text:
         raise DriftguardError("it is empty")
     if re.search(r"[\x00-\x1f]", text):
         raise DriftguardError(

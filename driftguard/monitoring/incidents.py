@@ -68,9 +68,11 @@ class Incidents:
         if incident is None:
             return
         incident.closed, incident.detail = self._now, detail
-        muted = incident.last_alert is None or self._monitor.trial
-        if not muted:  # whoever heard of it hears that it is over, even during a snooze
+        # Whoever heard of it hears that it is over, even during a snooze.
+        told = incident.last_alert is not None and not self._monitor.trial
+        if told:
             self._queue(incident, "closed")
+        muted = not told and (bool(self._monitor.alerts) or self._is_muted(incident))
         self.changes.append(
             IncidentChange(
                 incident.id, incident.monitor, segment or None, kind, "closed", detail, muted

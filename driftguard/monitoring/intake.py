@@ -65,14 +65,9 @@ class Intake:
                 candidates = (e for e in window.entries if e.id is None or e.chunk is not None)
                 chosen.update(entry.key for entry in sample(candidates, monitor.sample))
         # A file that may be half-written is opened all the same, or it could count twice.
-        chosen.update(
-            arrival.key
-            for arrival in arrivals
-            if arrival.file and abs(self._now - arrival.file.modified) < monitor.settle
-        )
-        return [a for a in arrivals if a.key in chosen], [
-            a for a in arrivals if a.key not in chosen
-        ]
+        chosen.update(arrival.key for arrival in arrivals if self._may_be_half_written(arrival))
+        left_out = [arrival for arrival in arrivals if arrival.key not in chosen]
+        return [arrival for arrival in arrivals if arrival.key in chosen], left_out
 
     def take_unscored(self, arrivals: Sequence[Arrival]) -> None:
         with self._ledger.begin() as session:
@@ -107,6 +102,11 @@ class Intake:
         for row in session.scalars(select(UnsettledRow).filter_by(monitor=self._monitor.name)):
             if row.key not in self.tally.unsettled:
                 session.delete(row)
+
+    def _may_be_half_written(self, arrival: Arrival) -> bool:
+        if arrival.file is None or arrival.file.place.remote:
+            return False
+        return abs(self._now - arrival.file.modified) < self._monitor.settle
 
     def _settled_since(self, session: Session, arrival: Arrival) -> datetime | None:
         """Timed by our own clock: a file that is being copied can show any modification time."""

@@ -64,8 +64,9 @@ class Judge:
         self._rule = AlertRule.for_budget(monitor.false_alert_every, max(1, n_segments))
         self._chunk = lru_cache(maxsize=8)(self._read_chunk)
 
-    def close_windows(self, segment: str) -> Iterator[Verdict]:
-        for backfill in (True, False):
+    def close_windows(self, segment: str, *, only_backfill: bool) -> Iterator[Verdict]:
+        """An ordinary pass also closes the windows that an interrupted backfill left."""
+        for backfill in (True,) if only_backfill else (True, False):
             for version, window in self._ready_windows(segment, backfill):
                 yield self._judge(version, window, backfill)
 
@@ -187,9 +188,8 @@ class Judge:
         for start in range(0, len(entries), _IDS_A_QUERY):
             ids = [entry.id for entry in entries[start : start + _IDS_A_QUERY]]
             waiting = update(ImageRow).where(ImageRow.id.in_(ids), ImageRow.window_number.is_(None))
-            if connection.execute(waiting.values(window_number=number, chunk=None)).rowcount < len(
-                ids
-            ):
+            assigned = connection.execute(waiting.values(window_number=number, chunk=None))
+            if assigned.rowcount < len(ids):
                 raise RuntimeError("Another run has put some of these images in a window.")
         for chunk in {entry.chunk for entry in entries if entry.chunk is not None}:
             if not session.scalar(select(ImageRow.id).filter_by(chunk=chunk).limit(1)):

@@ -1,20 +1,12 @@
 """The reference files that a monitor's configuration names: one, or one a segment."""
 
 import re
-from collections import defaultdict
-from collections.abc import Iterator
-from datetime import UTC, datetime
-from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
 from driftguard.errors import DriftguardError
 from driftguard.images.listing import ImageFile, list_files
 from driftguard.images.storage import Place, public_name, reaching
-from driftguard.monitoring.arrivals import Source
 from driftguard.monitoring.config import Monitor
-
-if TYPE_CHECKING:
-    from driftguard.detection.reference import Reference
 
 SEGMENT = "{segment}"
 _ANY_SUFFIX = ("",)
@@ -58,32 +50,3 @@ def _files_by_segment(template: str) -> dict[str, ImageFile]:
         return {}
     files = list_files(folder, _ANY_SUFFIX, lambda inner: inner.count("/") < below.count("/"))
     return {unquote(match[1]): file for file in files if (match := layout.fullmatch(file.relative))}
-
-
-def build_references(
-    monitor: Monitor, healthy: str, *, progress: bool = False
-) -> Iterator[tuple[str, "Reference | DriftguardError"]]:
-    """Build and save each segment's reference from images laid out as the source is."""
-    from driftguard.detection.reference import Reference
-    from driftguard.detection.settings import Settings
-
-    source = Source(monitor, datetime.now(UTC), healthy)
-    by_segment = defaultdict(list)
-    for arrival in source.arrivals():
-        by_segment[arrival.segment if has_one_a_segment(monitor) else ""].append(arrival)
-    if not by_segment:
-        raise DriftguardError(f"there are no images in {public_name(healthy)}")
-    if has_one_a_segment(monitor) and (strays := by_segment.pop("", [])):
-        problem = f"{len(strays)} images, such as {strays[0].name}, have no segment"
-        yield "", DriftguardError(f"{problem}; check `pattern` or the segment column")
-    settings = Settings(device=monitor.device, keep_pixels=monitor.keep_pixels)
-    for segment, arrivals in by_segment.items():
-        arrivals.sort(key=lambda arrival: arrival.time)
-        items = (readable.item for readable in source.open(arrivals))
-        try:
-            reference = Reference.build(items, settings=settings, ordered=True, progress=progress)
-        except DriftguardError as error:
-            yield segment, error
-            continue
-        reference.save(reference_location(monitor, segment))
-        yield segment, reference

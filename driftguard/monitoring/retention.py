@@ -9,18 +9,11 @@ from driftguard.monitoring.schema import AlertRow, ImageRow, IncidentRow, Window
 from driftguard.monitoring.state_folder import StateFolder, remove
 
 
-def expired_windows(ledger: Ledger, monitor: str, cutoff: datetime) -> tuple[list[int], datetime]:
-    """Those judged before the cutoff, and a time before which no other window ends."""
+def delete_old_windows(ledger: Ledger, folder: StateFolder, cutoff: datetime) -> int:
+    """Those judged before the cutoff. Returns how many there were."""
+    query = select(WindowRow.number).filter_by(monitor=folder.monitor)
     with ledger.begin() as session:
-        numbers = select(WindowRow.number).filter_by(monitor=monitor)
-        earliest = select(func.min(WindowRow.end_time)).filter_by(monitor=monitor)
-        return (
-            list(session.scalars(numbers.where(WindowRow.judged < cutoff))),
-            session.scalar(earliest.where(WindowRow.judged >= cutoff)) or cutoff,
-        )
-
-
-def delete_windows(ledger: Ledger, folder: StateFolder, numbers: list[int]) -> None:
+        numbers = session.scalars(query.where(WindowRow.judged < cutoff)).all()
     for number in numbers:
         # Files first: after a crash the row is still there, and leads to another attempt.
         remove(folder.scores(number))
@@ -30,6 +23,12 @@ def delete_windows(ledger: Ledger, folder: StateFolder, numbers: list[int]) -> N
                 delete(ImageRow).filter_by(monitor=folder.monitor, window_number=number)
             )
             session.execute(delete(WindowRow).filter_by(monitor=folder.monitor, number=number))
+    return len(numbers)
+
+
+def earliest_end(ledger: Ledger, monitor: str) -> datetime | None:
+    with ledger.begin() as session:
+        return session.scalar(select(func.min(WindowRow.end_time)).filter_by(monitor=monitor))
 
 
 def delete_old_incidents(ledger: Ledger, monitor: str, cutoff: datetime) -> None:

@@ -134,7 +134,11 @@ class ImageRow(Base):
 
 class WindowRow(Base):
     __tablename__ = "windows"
-    __table_args__ = (Index("windows_by_segment", "monitor", "segment", "end_time", "number"),)
+    __table_args__ = (
+        Index("windows_by_segment", "monitor", "segment", "end_time", "number"),
+        Index("windows_by_age", "monitor", "judged"),
+        Index("windows_to_publish", "monitor", "published", "number"),
+    )
 
     monitor: Mapped[str] = mapped_column(primary_key=True)
     number: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)

@@ -24,9 +24,9 @@ def _look_up(placeholder: re.Match[str]) -> str:
     is_block, name = placeholder.groups()
     if is_block:
         return str(load_block(f"secret/{name}").get())
-    if not os.environ.get(name):
-        raise DriftguardError(f"the environment variable {name} is not set")
-    return os.environ[name]
+    if value := os.environ.get(name, "").strip():  # one read from a file ends in a line break
+        return value
+    raise DriftguardError(f"the environment variable {name} is not set")
 
 
 def load_block(slug: str) -> Any:

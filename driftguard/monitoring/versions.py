@@ -52,7 +52,7 @@ class Roster:
 
 class Versions:
     def __init__(self, ledger: Ledger, config: Config, monitor: Monitor, now: datetime) -> None:
-        self._ledger, self._monitor, self._now = ledger, monitor, now
+        self._ledger, self.monitor, self._now = ledger, monitor, now
         self._folder = StateFolder(config, monitor.name)
         self.changes: list[IncidentChange] = []
 
@@ -60,18 +60,19 @@ class Versions:
         return self._folder.reference(version.sha256)
 
     def load(self, version: VersionRow) -> Reference:
-        return load_reference(self.location(version), self._monitor.device)
+        return load_reference(self.location(version), self.monitor.device)
 
     def get(self, segment: str, number: int | None = None) -> VersionRow:
         """That version, or the one in use."""
-        name = self._monitor.name
+        name = self.monitor.name
         with self._ledger.begin() as session:
             row = session.get(SegmentRow, (name, segment))
             if row is None or row.version is None:
                 known = ", ".join(sorted({version.segment for version, _ in self._all(session)}))
                 if known:
                     raise DriftguardError(f"name a segment of {name} with --segment: {known}")
-                raise DriftguardError(f"the monitor {name} has no such reference yet")
+                which = f"for a segment {segment!r}" if segment else "yet"
+                raise DriftguardError(f"the monitor {name} has no reference {which}")
             version = session.get(
                 VersionRow, (name, segment, row.version if number is None else number)
             )
@@ -86,12 +87,14 @@ class Versions:
 
     def sync(self, arriving: Collection[str] = ()) -> Roster:
         """Make a version of each configured file that is new or rebuilt, and put it in use."""
-        files = find_reference_files(self._monitor)
-        own_files = has_one_a_segment(self._monitor)
+        files = find_reference_files(self.monitor)
+        own_files = has_one_a_segment(self.monitor)
         if not own_files:
             with self._ledger.begin() as session:
-                query = select(SegmentRow.name).filter_by(monitor=self._monitor.name)
-                known = session.scalars(query.where(SegmentRow.last_arrival.is_not(None)))
+                query = select(SegmentRow.name).filter_by(monitor=self.monitor.name)
+                # The nameless segment is made before any image shows whether there are others.
+                real = (SegmentRow.name != "") | SegmentRow.last_arrival.is_not(None)
+                known = session.scalars(query.where(real))
                 files = dict.fromkeys(sorted({*known, *arriving}) or [""], files[""])
         roster = Roster()
         for segment, file in files.items():
@@ -127,7 +130,7 @@ class Versions:
         by_segment: dict[str, list[int]] = {}
         with self._ledger.begin() as session:
             for number in sorted(set(numbers)):
-                window = session.get(WindowRow, (self._monitor.name, number))
+                window = session.get(WindowRow, (self.monitor.name, number))
                 if window is None:
                     raise DriftguardError(f"there is no window {number}; see `driftguard history`")
                 by_segment.setdefault(window.segment, []).append(number)
@@ -138,10 +141,8 @@ class Versions:
             scores = Scores.concat([Scores.load(self._folder.scores(n)) for n in windows])
             origin = f"windows {', '.join(map(str, windows))}"
             if add:
-                reference, origin = (
-                    reference.extended(scores),
-                    f"version {current.number} and {origin}",
-                )
+                reference = reference.extended(scores)
+                origin = f"version {current.number} and {origin}"
             else:
                 reference = Reference.build(scores, settings=reference.settings, ordered=True)
             with TemporaryDirectory() as scratch:
@@ -153,7 +154,7 @@ class Versions:
         return versions
 
     def _all(self, session: Session) -> list[tuple[VersionRow, bool]]:
-        name = self._monitor.name
+        name = self.monitor.name
         query = select(VersionRow).filter_by(monitor=name)
         return [
             (version, segment_row(session, name, version.segment).version == version.number)
@@ -163,7 +164,7 @@ class Versions:
     def _follow_file(self, segment: str, file: ImageFile) -> None:
         stamp = f"{file.name} {file.version}"
         with self._ledger.begin() as session:
-            known = segment_row(session, self._monitor.name, segment)
+            known = segment_row(session, self.monitor.name, segment)
         if known.file_stamp == stamp:
             return
         with reaching(file.name):
@@ -172,7 +173,7 @@ class Versions:
         if sha256 != known.file_sha256:
             version = self._store(segment, content, _open(content, file.name), file.name)
         with self._ledger.begin() as session:
-            row = segment_row(session, self._monitor.name, segment)
+            row = segment_row(session, self.monitor.name, segment)
             row.file_stamp, row.file_sha256 = stamp, sha256
             if version:
                 self._add(session, version)
@@ -181,7 +182,7 @@ class Versions:
         fingerprint = asdict(reference.scores.fingerprint)
         del fingerprint["weights"]  # only a name; the hash is there too
         version = VersionRow(
-            monitor=self._monitor.name,
+            monitor=self.monitor.name,
             segment=segment,
             sha256=hashlib.sha256(content).hexdigest(),
             fingerprint=json.dumps(fingerprint, sort_keys=True),
@@ -211,7 +212,7 @@ class Versions:
         row = segment_row(session, version.monitor, version.segment)
         row.version = version.number
         row.evidence, row.evidence_since, row.calm_windows = 0.0, None, 0
-        incidents = Incidents(session, self._monitor, self._now)
+        incidents = Incidents(session, self.monitor, self._now)
         news = f"Version {version.number} of the reference now defines what is normal."
         incidents.close("drift", version.segment, news)
         self.changes += incidents.changes

@@ -11,7 +11,8 @@ from driftguard.errors import DriftguardError
 _DAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
 _DAY = f"({'|'.join(_DAYS)})"
 _CLOCK = r"((?:[01]?\d|2[0-3]):[0-5]\d|24:00)"
-_SHIFT = re.compile(f"{_DAY}(?:-{_DAY})? +{_CLOCK}-{_CLOCK}")
+_TO = r"\s*[-\N{EN DASH}]\s*"
+_SHIFT = re.compile(rf"{_DAY}(?:{_TO}{_DAY})?\s+{_CLOCK}{_TO}{_CLOCK}")
 
 
 @dataclass(frozen=True)

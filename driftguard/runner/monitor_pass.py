@@ -102,7 +102,7 @@ class MonitorPass:
         segments = self._roster.active
         judge = Judge(self._ledger, self.config, self.monitor, self._now, len(segments))
         for segment in segments:
-            for verdict in judge.close_windows(segment):
+            for verdict in judge.close_windows(segment, only_backfill=bool(self._backfill)):
                 self._note(verdict)
         if self._strays:
             unknown = sorted({arrival.segment or "(none)" for arrival in self._strays})

@@ -7,13 +7,14 @@ from sqlalchemy import Select, select
 from sqlalchemy.orm import Session
 
 from driftguard.detection.result import Result
+from driftguard.errors import DriftguardError
 from driftguard.files import write_atomically
 from driftguard.monitoring.config import Config, Monitor
 from driftguard.monitoring.delivery import undelivered
 from driftguard.monitoring.incidents import open_incidents
 from driftguard.monitoring.judging import check_window
 from driftguard.monitoring.ledger import Ledger
-from driftguard.monitoring.retention import delete_old_incidents, delete_windows, expired_windows
+from driftguard.monitoring.retention import delete_old_incidents, delete_old_windows, earliest_end
 from driftguard.monitoring.schema import MonitorRow, SegmentRow, WindowRow
 from driftguard.monitoring.state_folder import StateFolder, exists
 from driftguard.monitoring.versions import Versions
@@ -62,11 +63,10 @@ class Publisher:
         name, retention = self._monitor.name, self._monitor.retention
         if retention is None:
             return
-        numbers, kept_from = expired_windows(self._ledger, name, self._now - retention)
-        delete_old_incidents(self._ledger, name, self._now - retention)
-        if numbers:
-            delete_windows(self._ledger, self._folder, numbers)
-            prune_windows(self._config.workspace, name, kept_from)
+        cutoff = self._now - retention
+        delete_old_incidents(self._ledger, name, cutoff)
+        if delete_old_windows(self._ledger, self._folder, cutoff):
+            prune_windows(self._config.workspace, name, earliest_end(self._ledger, name) or cutoff)
 
     def write_metrics(self) -> None:
         with self._ledger.begin() as session:
@@ -79,13 +79,15 @@ class Publisher:
             return list(session.scalars(query.order_by(WindowRow.number)))
 
     def _result(self, window: WindowRow) -> Result | None:
-        """None if someone has deleted the window's scores, which must not block later windows."""
+        """None if the window's scores are gone or damaged, which must not block later windows."""
         if window.number not in self._results:
             from driftguard.detection.scores import Scores
 
             try:
                 scores = Scores.load(self._folder.scores(window.number))
-            except FileNotFoundError:
+            except ConnectionError:
+                raise
+            except (FileNotFoundError, DriftguardError):
                 return None
             reference = self._versions.load(
                 self._versions.get(window.segment, window.reference_version)

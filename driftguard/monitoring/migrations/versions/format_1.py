@@ -24,11 +24,9 @@ def upgrade() -> None:
         sa.Column("window_number", sa.Integer(), nullable=True),
         sa.PrimaryKeyConstraint("id"),
     )
-    op.create_index("images_by_arrival", "images", ["monitor", "segment", "arrived"], unique=False)
-    op.create_index(
-        "images_by_window", "images", ["monitor", "window_number", "segment"], unique=False
-    )
-    op.create_index(op.f("ix_images_chunk"), "images", ["chunk"], unique=False)
+    op.create_index("images_by_arrival", "images", ["monitor", "segment", "arrived"])
+    op.create_index("images_by_window", "images", ["monitor", "window_number", "segment"])
+    op.create_index(op.f("ix_images_chunk"), "images", ["chunk"])
     op.create_table(
         "incidents",
         sa.Column("id", sa.Integer(), nullable=False),
@@ -129,9 +127,9 @@ def upgrade() -> None:
         sa.Column("published", sa.Boolean(), nullable=False),
         sa.PrimaryKeyConstraint("monitor", "number"),
     )
-    op.create_index(
-        "windows_by_segment", "windows", ["monitor", "segment", "end_time", "number"], unique=False
-    )
+    op.create_index("windows_by_segment", "windows", ["monitor", "segment", "end_time", "number"])
+    op.create_index("windows_by_age", "windows", ["monitor", "judged"])
+    op.create_index("windows_to_publish", "windows", ["monitor", "published", "number"])
     op.create_table(
         "alerts",
         sa.Column("id", sa.Integer(), nullable=False),
@@ -149,4 +147,4 @@ def upgrade() -> None:
         ),
         sa.PrimaryKeyConstraint("id"),
     )
-    op.create_index(op.f("ix_alerts_incident_id"), "alerts", ["incident_id"], unique=False)
+    op.create_index(op.f("ix_alerts_incident_id"), "alerts", ["incident_id"])
