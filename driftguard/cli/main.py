@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from driftguard.cli import alerts, check, demo, monitor, reference, train, versions
+from driftguard.cli import alerts, check, demo, monitor, reference, serve, train, versions
 from driftguard.cli.console import err, printable
 from driftguard.errors import DriftguardError, DriftguardWarning
 
@@ -15,6 +15,7 @@ app.add_typer(demo.app)
 app.add_typer(reference.app, name="reference")
 app.add_typer(check.app)
 app.add_typer(monitor.app)
+app.add_typer(serve.app)
 app.add_typer(alerts.app)
 app.add_typer(versions.app)
 app.add_typer(train.app)

@@ -1,4 +1,4 @@
-"""driftguard for Prefect. The names in `__all__` are public; the modules beside this one are not."""
+"""driftguard for Prefect. The names in `__all__` are public; its modules are not."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

@@ -1,11 +1,12 @@
 """A task that stops a user's own flow when its images have drifted."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from driftguard.detection.reference import Reference
-from driftguard.detection.result import Result
+import driftguard
 from driftguard.errors import DriftguardError
 from driftguard.pipeline.artifacts import create_gate_artifact
 from driftguard.pipeline.events import emit_gate_event
@@ -15,7 +16,7 @@ from driftguard.pipeline.failures import retried_task, without_secrets
 class GateClosed(DriftguardError):
     """The images have drifted, or are too few to tell. `result` holds the verdict."""
 
-    def __init__(self, result: Result) -> None:
+    def __init__(self, result: driftguard.Result) -> None:
         super().__init__(result)  # so that it survives pickling
         self.result = result
 
@@ -24,15 +25,17 @@ class GateClosed(DriftguardError):
 
 
 @retried_task
-def drift_gate(images: Any, reference: str | Path | Reference, **options: Any) -> Result:
+def drift_gate(
+    images: Any, reference: str | Path | driftguard.Reference, **options: Any
+) -> driftguard.Result:
     """Return the result if it is ok, and raise GateClosed if not.
 
     `images` and `options` are those of `Reference.check`.
     """
     # A second try at a generator would judge only what the first had left of it.
     with without_secrets(retry=not isinstance(images, Iterator)):
-        if not isinstance(reference, Reference):
-            reference = Reference.load(reference)
+        if isinstance(reference, str | Path):
+            reference = driftguard.Reference.load(reference)
         result = reference.check(images, **options)
     emit_gate_event(result)
     create_gate_artifact(result)

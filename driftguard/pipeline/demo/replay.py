@@ -11,6 +11,7 @@ from typing import Any
 
 from driftguard import telemetry
 from driftguard.errors import DriftguardError
+from driftguard.pipeline.demo.camera import Camera
 from driftguard.pipeline.demo.inbox import inbox
 
 CONFIG_NAME = "demo.toml"
@@ -45,8 +46,6 @@ class Moment:
 class Demo:
     def __init__(self, folder: Path) -> None:
         """Clears what an earlier demo wrote. Prefect must not have been imported yet."""
-        from driftguard.pipeline.demo.camera import Camera
-
         self._folder = folder = folder.absolute()
         _clear(folder)
         (folder / CONFIG_NAME).write_text(_CONFIG)

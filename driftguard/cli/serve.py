@@ -1,0 +1,36 @@
+"""The `serve` command."""
+
+from typing import Annotated
+
+import typer
+
+from driftguard.cli.monitor_options import ConfigFile, say
+
+app = typer.Typer()
+
+
+@app.command()
+def serve(
+    config_file: ConfigFile,
+    prefect_port: Annotated[
+        int, typer.Option(min=1, max=65535, help="Unless PREFECT_API_URL names a server.")
+    ] = 4200,
+    evidently_port: Annotated[
+        int, typer.Option(min=1, max=65535, help="Unless `workspace` names a server.")
+    ] = 8000,
+) -> None:
+    """Run the monitors on their schedules, with Prefect's UI and Evidently's, until stopped."""
+    from driftguard.monitoring.config import load_config
+    from driftguard.pipeline.serving import serve as serving
+
+    config = load_config(config_file)
+
+    def on_ready(prefect: str, evidently: str) -> None:
+        say(f"Prefect:   {prefect}")
+        say(f"Evidently: {evidently}")
+        for monitor in config.monitors.values():
+            later = f"at {monitor.cron}" if monitor.cron else f"every {monitor.interval}"
+            say(f"{monitor.name}: a pass now, then {later}")
+        say("Stop with Ctrl-C.")
+
+    serving.serve(config, prefect_port, evidently_port, on_ready)

@@ -1,0 +1,1 @@
+"""Scheduled operation on one machine: the servers, the deployments and their runner."""

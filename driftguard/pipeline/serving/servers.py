@@ -1,0 +1,89 @@
+"""Prefect's server and Evidently's UI on loopback, in processes that cannot outlive this one."""
+
+import os
+import socket
+import subprocess
+import sys
+import time
+from http.client import HTTPConnection
+from pathlib import Path
+from typing import Self
+
+from driftguard.errors import DriftguardError
+from driftguard.pipeline.serving import tether
+
+HOST = "127.0.0.1"
+
+_START_SECONDS = 300
+_PORT_SECONDS = 5  # for the servers of a killed predecessor to let go
+
+
+class Server:
+    """Starts on entering, and stops on leaving."""
+
+    def __init__(
+        self, name: str, port: int, health: str, arguments: list[str], **environment: str
+    ) -> None:
+        self.url = f"http://{HOST}:{port}"
+        self._name, self._port, self._health = name, port, health
+        self._command = [sys.executable, "-P", "-m", *arguments, f"--host={HOST}", f"--port={port}"]
+        self._environment = environment
+
+    def __enter__(self) -> Self:
+        self._require_free_port()
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", tether.__file__, *self._command],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,  # banners and a line for each request
+            env=os.environ | self._environment,
+            start_new_session=True,  # Ctrl-C must not stop it while the runner still needs it
+        )
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._process.communicate()  # closes the tether's input, and waits
+
+    def wait_until_ready(self) -> None:
+        deadline = time.monotonic() + _START_SECONDS
+        while not self._answers():
+            if self._process.poll() is not None or time.monotonic() > deadline:
+                raise DriftguardError(f"{self._name} did not start; any messages of its are above")
+            time.sleep(0.2)
+
+    def _answers(self) -> bool:
+        connection = HTTPConnection(HOST, self._port, timeout=30)
+        try:
+            connection.request("GET", self._health)
+            return connection.getresponse().status == 200
+        except OSError:
+            return False
+        finally:
+            connection.close()
+
+    def _require_free_port(self) -> None:
+        deadline = time.monotonic() + _PORT_SECONDS
+        while True:
+            try:
+                return socket.create_server((HOST, self._port)).close()
+            except OSError as error:
+                if time.monotonic() > deadline:
+                    reason = os.strerror(error.errno or 0)
+                    raise DriftguardError(
+                        f"{self._name} cannot use port {self._port}: {reason}. "
+                        f"Choose another with --{self._name.lower()}-port."
+                    ) from None
+            time.sleep(0.2)
+
+
+def prefect_server(port: int) -> Server:
+    """It keeps its data in the user's Prefect home, where their blocks already are."""
+    api = f"http://{HOST}:{port}/api"
+    arguments = ["prefect", "server", "start"]
+    return Server("Prefect", port, "/api/health", arguments, PREFECT_UI_API_URL=api)
+
+
+def evidently_ui(port: int, workspace: str) -> Server:
+    folder = Path(workspace).resolve()  # it answers 500 for a path with ".."
+    folder.mkdir(parents=True, exist_ok=True)
+    arguments = ["evidently.cli", "ui", f"--workspace={folder}"]
+    return Server("Evidently", port, "/api/version", arguments)
