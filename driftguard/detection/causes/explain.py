@@ -3,19 +3,106 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from driftguard.detection.causes import detail, light, rearranged
+from driftguard.detection.causes.content import content, unexplained
+from driftguard.detection.causes.dead_feed import Blanks, Repeats
+from driftguard.detection.causes.lookalikes import find_lookalikes
+from driftguard.detection.causes.obstruction import obstruction
+from driftguard.detection.causes.shift import Finding, Shift
+from driftguard.detection.causes.traits import Traits
 from driftguard.detection.result import Cause
-from driftguard.detection.sample import Sample
+from driftguard.detection.sample import Rows, Sample
 
-UNUSUAL = 0.05
+# Roots before their side effects: each rule is told what those before it found.
+RULES = (
+    detail.resized,
+    rearranged.orientation,
+    rearranged.channel_order,
+    obstruction,
+    detail.enlarged,
+    detail.compression,
+    detail.blur,
+    detail.noise,
+    light.exposure,
+    light.color_cast,
+    light.saturation,
+)
+# A finding this much weaker than the strongest is taken for a side effect of it.
+SIDE_EFFECT = 0.4
+# More faults at once are less likely than another subject.
+MAX_FAULTS = 2
+MIN_LIVE_IMAGES = 3
+# A consecutive window is worth no more independent images than this.
+WINDOW_WORTH = 20
+# More images cost time and change nothing.
+MAX_REFERENCE_IMAGES = 1_000
+MAX_BATCH_IMAGES = 500
 
 
 class Explainer:
     def __init__(self, reference: Sample) -> None:
-        self._reference = reference
+        sample = reference[_spaced(np.arange(len(reference)), MAX_REFERENCE_IMAGES)]
+        self._reference = Traits.of(sample)
+        self._blanks = Blanks(self._reference)
+        self._repeats = Repeats(self._reference, reference.digests)
 
     def explain(
         self, batch: Sample, novelty_p_values: NDArray[np.float64], by_time: bool
     ) -> tuple[Cause, ...]:
         """At least one cause of a batch that has drifted."""
-        share = np.mean(novelty_p_values <= UNUSUAL)
-        return (Cause("content", f"{share:.0%} of the images are unusual, against {UNUSUAL:.0%}."),)
+        traits = Traits.of(batch)
+        blank = self._blanks.find(traits)
+        is_blank = blank.images if blank else np.zeros(len(batch), bool)
+        frozen = self._repeats.find(traits, batch.digests, is_blank)
+        dead = sorted(filter(None, (blank, frozen)), key=lambda found: -found.images.sum())
+        live = np.flatnonzero(~(is_blank | frozen.images if frozen else is_blank))
+        if dead and len(live) < MIN_LIVE_IMAGES:
+            return tuple(found.cause for found in dead)
+
+        shift = self._shift(batch, traits, live, by_time)
+        findings = _findings(shift)
+        faults = [Cause(finding.kind, finding.message) for finding in findings]
+        is_fault = bool(findings) and _explain_the_shift(findings)
+        if dead:
+            return (*(found.cause for found in dead), *(faults if is_fault else ()))
+        if is_fault:
+            return tuple(faults)
+        # A new size is a fact, whatever else has changed.
+        sizes = detail.resized(shift, set())
+        return (
+            content(shift, novelty_p_values),
+            *([Cause(sizes.kind, sizes.message)] if sizes else []),
+        )
+
+    def _shift(self, batch: Sample, traits: Traits, live: Rows, by_time: bool) -> Shift:
+        rows = _spaced(live, MAX_BATCH_IMAGES)
+        now = traits.take(rows)
+        units = len(rows) if batch.groups is None else len(np.unique(batch.groups[rows]))
+        return Shift(
+            self._reference,
+            now,
+            batch_size=round(len(batch) * len(rows) / len(live)),
+            independence=(min(len(rows), WINDOW_WORTH) if by_time else units) / len(rows),
+            lookalikes=find_lookalikes(self._reference, now) if by_time else None,
+        )
+
+
+def _findings(shift: Shift) -> list[Finding]:
+    """The most severe first, one of each kind."""
+    findings: list[Finding] = []
+    for rule in RULES:
+        found = {finding.kind for finding in findings}
+        if (finding := rule(shift, found)) and finding.kind not in found:
+            findings.append(finding)
+    findings.sort(key=lambda finding: -finding.severity)
+    least = SIDE_EFFECT * min(2, findings[0].severity) if findings else 0
+    return [finding for finding in findings if finding.severity >= least]
+
+
+def _explain_the_shift(findings: list[Finding]) -> bool:
+    found = {finding.kind for finding in findings}
+    return len(findings) <= MAX_FAULTS and unexplained(findings[0].images, found) < 1
+
+
+def _spaced(rows: Rows, most: int) -> Rows:
+    return rows[np.linspace(0, len(rows) - 1, min(len(rows), most)).round().astype(np.intp)]

@@ -1,0 +1,62 @@
+"""Changes that no fault accounts for: the images show something else."""
+
+from collections.abc import Set
+
+import numpy as np
+
+from driftguard.detection.causes.shift import Shift
+from driftguard.detection.result import Cause, CauseKind
+
+UNUSUAL = 0.05
+# trait: (what a fall is called, what a rise is called, a change too small to mention)
+DIFFERENCES = {
+    "brightness": ("darker", "brighter", 5),
+    "coarse_contrast": ("lower in contrast", "higher in contrast", 0.1),
+    "colorfulness": ("less colourful", "more colourful", 0.2),
+    "red_tint": ("less red", "redder", 0.03),
+    "blue_tint": ("less blue", "bluer", 0.03),
+    "band_2": ("plainer", "more detailed", 0.15),
+    "edge_steepness": ("softer", "sharper", 0.15),
+    "coarse_direction": ("richer in horizontal lines", "richer in vertical lines", 0.1),
+}
+
+
+def layout_change(images: Shift) -> float:
+    """How far the mean pattern moved, beyond chance, in units of an image's own contrast."""
+    before, after = images.usual["pattern_map"], images.now["pattern_map"]
+    moved = np.square(after.mean(axis=0) - before.mean(axis=0)).mean()
+    return float(np.sqrt(max(0, moved - 2 * images.chance**2 * before.var(axis=0).mean())))
+
+
+def unexplained(images: Shift, found: Set[CauseKind]) -> float:
+    """The largest change that none of these faults makes. Above 1, the subject has changed."""
+    changes = [0.0]
+    if not found & {"orientation", "obstruction"}:
+        bends_tones = found & {"darker", "brighter", "contrast"}
+        changes.append(layout_change(images) / (0.35 if bends_tones else 0.2))
+        if "blur" not in found:
+            changes.append(abs(images.real_change("coarse_direction")) / 0.2)
+    if not found & {"noise", "resolution", "obstruction", "compression"}:
+        changes.append(images.real_change("edge_steepness") / 0.3)
+    return max(changes)
+
+
+def content(shift: Shift, novelty_p_values: np.ndarray) -> Cause:
+    sizes = {
+        name: change / (shift.reference[name].std() + small)
+        for name, (_, _, small) in DIFFERENCES.items()
+        if abs(change := shift.real_change(name)) > small
+    }
+    largest = sorted(sizes, key=lambda name: -abs(sizes[name]))[:2]
+    words = [str(DIFFERENCES[name][int(sizes[name] > 0)]) for name in largest]
+    if layout_change(shift) > 0.2:
+        words.append("laid out differently")
+    message = (
+        "No camera or pipeline fault explains the shift, so the images probably show something "
+        f"else. {np.mean(novelty_p_values <= UNUSUAL):.0%} of them are unusual, against "
+        f"{UNUSUAL:.0%} of the reference."
+    )
+    if words:
+        listed = " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
+        message += f" On the whole they are {listed}."
+    return Cause("content", message)

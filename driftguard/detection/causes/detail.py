@@ -1,0 +1,123 @@
+"""Faults of fine detail: resolution, compression, blur and noise."""
+
+from collections.abc import Set
+
+import numpy as np
+
+from driftguard.detection.causes.shift import Finding, Shift
+from driftguard.detection.causes.traits import Traits
+from driftguard.detection.result import CauseKind
+
+# All of these are natural logarithms of ratios.
+MARGIN = 0.05
+MIN_SIZE_CHANGE = 0.02
+MIN_ENLARGING_RIPPLE = 0.7
+MIN_RIPPLE_RISE = 0.45
+# JPEG's blocks keep some texture inside them at any quality; repeated pixels have none.
+PIXELATED_BLOCKINESS = 4
+MIN_BLOCKINESS_RISE = 0.12
+VISIBLE_BLOCKINESS = 0.4
+MIN_SOFTENING = 0.2
+VISIBLE_SOFTENING = 0.6
+MIN_GRAIN_RISE = 0.15
+VISIBLE_GRAIN_RISE = 0.7
+
+SHARPNESS = ("sharpness", "edge_steepness", "falloff_0", "texture")
+
+
+def resized(shift: Shift, found: Set[CauseKind]) -> Finding | None:
+    # By long and short side, which a quarter turn leaves alone.
+    sides = ("long_side", "short_side")
+    images = shift.focus(shift.moving(*sides), MIN_SIZE_CHANGE / 2)
+    if max(abs(images.real_change(side)) for side in sides) < MIN_SIZE_CHANGE:
+        return None
+    message = (
+        f"The image size changed from {_size(images.usual)} to {_size(images.now)} pixels "
+        f"{images.extent}."
+    )
+    return Finding("resolution", message, 2, images)
+
+
+def enlarged(shift: Shift, found: Set[CauseKind]) -> Finding | None:
+    if "resolution" in found:
+        return None
+    images = shift.focus(shift.rising("enlarging_ripple", "blockiness"), MARGIN)
+    if images.real_change("blockiness") > PIXELATED_BLOCKINESS:
+        message = f"The picture is pixelated {images.extent}: it was enlarged by repeating pixels."
+        return Finding("resolution", message, 2, images)
+    if (
+        images.real_change("enlarging_ripple") < MIN_RIPPLE_RISE
+        or images.after("enlarging_ripple") < MIN_ENLARGING_RIPPLE
+    ):
+        return None
+    softening = _softening(images)
+    lost = f", and sharpness fell by {1 - np.exp(-softening):.0%}" if softening > MARGIN else ""
+    message = (
+        f"The picture was enlarged from a lower resolution {images.extent}: the ripple that "
+        f"resampling leaves is {np.exp(images.change('enlarging_ripple')):.1f} times as strong"
+        f"{lost}."
+    )
+    return Finding("resolution", message, max(1, softening / VISIBLE_SOFTENING), images)
+
+
+def compression(shift: Shift, found: Set[CauseKind]) -> Finding | None:
+    if "resolution" in found:
+        return None
+    images = shift.focus(shift.rising("blockiness", "ripple_8", "empty_middle_share"), MARGIN / 2)
+    rise = images.change("blockiness")
+    is_real = images.real_change("blockiness") > 0 or images.real_change("ripple_8") > 0
+    if not is_real or rise < MIN_BLOCKINESS_RISE or images.change("empty_middle_share") < 0:
+        return None
+    # Any JPEG shows its blocks on a blurred picture, but only the harshest softens broad edges.
+    if rise < min(1, -2 * images.change("falloff_0")):
+        return None
+    message = (
+        f"Compression is heavier {images.extent}: the edges of JPEG's 8x8 blocks stand out "
+        f"{np.exp(rise):.1f} times as much as in the reference."
+    )
+    return Finding("compression", message, rise / VISIBLE_BLOCKINESS, images)
+
+
+def blur(shift: Shift, found: Set[CauseKind]) -> Finding | None:
+    if found & {"resolution", "compression"}:
+        return None
+    images = shift.focus(shift.falling(*SHARPNESS), MARGIN)
+    softening = _softening(images)
+    # A cover takes the detail of its own part of the frame with it.
+    if softening < (VISIBLE_SOFTENING if "obstruction" in found else MIN_SOFTENING):
+        return None
+    # Blur only takes away: where there is more fine detail than before, the subject changed.
+    if images.change("band_2") > max(0, images.change("coarse_contrast")):
+        return None
+    lean = images.real_change("fine_direction")
+    motion = ""
+    if abs(lean) > max(0.3, softening / 3):
+        motion = f" It is mostly {'sideways' if lean < 0 else 'up and down'}, as motion leaves it."
+    message = f"Blur has cut sharpness by {min(0.99, 1 - np.exp(-softening)):.0%} {images.extent}."
+    return Finding("blur", message + motion, softening / VISIBLE_SOFTENING, images)
+
+
+def noise(shift: Shift, found: Set[CauseKind]) -> Finding | None:
+    if "resolution" in found:
+        return None
+    images = shift.focus(shift.rising("noise_floor", "band_5"), MARGIN)
+    gain = max(0, images.change("coarse_edges"))
+    rise = max(images.real_change("noise_floor"), images.real_change("band_5")) - gain
+    # Noise is as strong at the finest scale as at any, while texture and sharpening fade there.
+    finest, middle = images.change("band_5") - gain, images.change("band_2") - gain
+    if rise < MIN_GRAIN_RISE or finest < max(MARGIN, 1.15 * middle):
+        return None
+    before, after = np.exp([images.before("band_5"), images.after("band_5")])
+    message = f"Noise rose from {before:.1f} to {after:.1f} grey levels {images.extent}."
+    return Finding("noise", message, rise / VISIBLE_GRAIN_RISE, images)
+
+
+def _softening(images: Shift) -> float:
+    return -min(images.real_change(name) for name in SHARPNESS)
+
+
+def _size(images: Traits) -> str:
+    sizes = np.exp([images["log_width"], images["log_height"]]).round().astype(int)
+    middle = np.argsort(sizes.prod(axis=0), kind="stable")[len(images) // 2]
+    width, height = sizes[:, middle]
+    return f"{'' if (sizes.T == (width, height)).all() else 'typically '}{width}x{height}"

@@ -1,0 +1,25 @@
+"""For a reference that varies over time: its images of the same subject in the same light."""
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from driftguard.detection.causes.traits import Traits
+from driftguard.detection.sample import Rows
+
+MATCHES = 5
+# In standard deviations. Light that no part of the reference has must not decide the match.
+MAX_LIGHT_DISTANCE = 2
+LIGHT = ("brightness", "red_tint", "blue_tint")
+
+
+def find_lookalikes(reference: Traits, batch: Traits) -> Rows:
+    """(images, MATCHES) rows of the reference."""
+    patterns = (traits["pattern_map"].reshape(len(traits), -1) for traits in (batch, reference))
+    distances = cdist(*patterns, "cityblock")
+    # Most of the way from a typical image to the best match counts for as much as all the light.
+    nearest = distances.min(axis=1, keepdims=True)
+    distances *= 2 * MAX_LIGHT_DISTANCE / (distances.mean(axis=1, keepdims=True) - nearest + 1e-6)
+    for name in LIGHT:
+        apart = np.abs(batch[name][:, None] - reference[name]) / (reference[name].std() + 1e-3)
+        distances += apart.clip(max=MAX_LIGHT_DISTANCE) / len(LIGHT)
+    return np.argpartition(distances, MATCHES, axis=1)[:, :MATCHES]

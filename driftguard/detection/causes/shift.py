@@ -1,0 +1,138 @@
+"""A batch beside the reference: what moved beyond chance, and in which images."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import xlogy
+
+from driftguard.detection.causes.traits import Floats, Traits
+from driftguard.detection.result import CauseKind
+from driftguard.detection.sample import Rows
+
+# Dozens of traits are looked at, so chance gets a wide berth.
+MIN_Z = 3.5
+MIN_LOG_LIKELIHOOD_RATIO = 10
+# In the reference's standard deviations. Other subjects move a trait by less all the time.
+MIN_EFFECT = 0.6
+# Images are singled out only where they are this many times as common as in the reference.
+MIN_LIFT = 4
+# From here on, the others cannot be told from the mildest of the affected.
+WHOLE_BATCH = 0.75
+MAX_CUTS = 64
+
+
+class Symptom(NamedTuple):
+    """One number an image, which a fault raises."""
+
+    reference: Floats
+    batch: Floats
+
+
+@dataclass(frozen=True)
+class Shift:
+    reference: Traits
+    now: Traits
+    batch_size: int
+    independence: float  # how many independent images each one is worth
+    lookalikes: Rows | None  # (images, few) reference rows, where the reference varies over time
+    share: float | None = None  # of the batch that is affected, where images can be told apart
+
+    @cached_property
+    def usual(self) -> Traits:
+        """What these images would look like without a fault."""
+        if self.lookalikes is None:
+            return self.reference
+        return self.reference.take(self.lookalikes.ravel())
+
+    @property
+    def chance(self) -> float:
+        """The standard error of a change in a mean, in the reference's standard deviations."""
+        independent = max(1.0, len(self.now) * self.independence)
+        return float(np.sqrt(1 / independent + 1 / len(self.reference)))
+
+    @property
+    def extent(self) -> str:
+        if self.share is None:
+            return "across the batch"
+        if self.share == 1:
+            return f"in all {self.batch_size:,} images"
+        step = 1 if self.share < 0.1 or self.share > 0.95 else 5
+        return f"in about {max(1, step * round(100 * self.share / step))}% of the images"
+
+    def before(self, name: str) -> float:
+        return float(self.usual[name].mean())
+
+    def after(self, name: str) -> float:
+        return float(self.now[name].mean())
+
+    def change(self, name: str) -> float:
+        return self.after(name) - self.before(name)
+
+    def real_change(self, name: str) -> float:
+        """The change in a trait, or zero if chance or everyday variety could have made it."""
+        change = self.change(name)
+        needed = max(MIN_EFFECT, MIN_Z * self.chance) * self.reference[name].std()
+        return change if abs(change) > needed else 0.0
+
+    def rising(self, *names: str) -> list[Symptom]:
+        return [Symptom(self.reference[name], self.now[name]) for name in names]
+
+    def falling(self, *names: str) -> list[Symptom]:
+        return [Symptom(-self.reference[name], -self.now[name]) for name in names]
+
+    def moving(self, *names: str) -> list[Symptom]:
+        return self.rising(*names) + self.falling(*names)
+
+    def focus(self, symptoms: list[Symptom], margin: float) -> "Shift":
+        """Only the images with the clearest symptom, or all if none stands out by `margin`."""
+        excesses = [_excess(symptom, margin, self.independence) for symptom in symptoms]
+        clearest = int(np.argmax([evidence for evidence, _ in excesses]))
+        evidence, share = excesses[clearest]
+        if evidence < MIN_LOG_LIKELIHOOD_RATIO:
+            return self
+        count = max(1, round(share * len(self.now)))
+        worst = np.argsort(-symptoms[clearest].batch, kind="stable")[:count]
+        affected = self if share >= WHOLE_BATCH else self.take(worst)
+        return replace(affected, share=count / self.batch_size)
+
+    def take(self, rows: Rows) -> "Shift":
+        lookalikes = None if self.lookalikes is None else self.lookalikes[rows]
+        return replace(self, now=self.now.take(rows), lookalikes=lookalikes)
+
+
+class Finding(NamedTuple):
+    kind: CauseKind
+    message: str
+    severity: float  # 1 is about where anybody would notice
+    images: Shift
+
+
+def _excess(symptom: Symptom, margin: float, independence: float) -> tuple[float, float]:
+    """The evidence that the batch has too many high values, and the share that is in excess."""
+    reference, batch = np.sort(symptom.reference), np.sort(symptom.batch)
+    cuts = batch[:: -(-len(batch) // MAX_CUTS)]
+    seen = 1 - np.searchsorted(batch, cuts) / len(batch)
+    expected = 1 - np.searchsorted(reference, cuts - margin) / len(reference)
+    telling = seen >= MIN_LIFT * expected
+    if not telling.any():
+        return 0.0, 0.0
+    count = len(batch) * independence
+    pooled = (count * seen + len(reference) * expected) / (count + len(reference))
+    evidence = (
+        (count + len(reference)) * _entropy(pooled)
+        - count * _entropy(seen)
+        - len(reference) * _entropy(expected)
+    )
+    # A high cut misses mild cases and a low one is noisy: take the best assured estimate.
+    clear = (1 - expected).clip(min=1e-6)
+    shares = (seen - expected) / clear
+    errors = np.sqrt((seen * (1 - seen) + expected) / len(batch)) / clear
+    return float(evidence[telling].max()), float(shares[np.argmax(shares - 1.5 * errors)])
+
+
+def _entropy(share: Floats) -> Floats:
+    share = share.clip(0, 1)
+    nats: Floats = -xlogy(share, share) - xlogy(1 - share, 1 - share)
+    return nats

@@ -1,0 +1,75 @@
+"""The stored measures, restated as the quantities that faults act on."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from driftguard.detection.measures import DETAIL, GRIDS, TONE, grid
+from driftguard.detection.sample import Rows, Sample
+
+Floats = NDArray[np.floating]
+
+# Added to a grey level before dividing by it: in the dark, ratios are mostly noise.
+DARK = 10
+
+
+@dataclass(frozen=True)
+class Traits:
+    """Arrays by name, one row an image. Those named "..._map" are (images, side, side)."""
+
+    _arrays: dict[str, Floats]
+    _rows: Rows
+
+    @classmethod
+    def of(cls, sample: Sample) -> "Traits":
+        blocks = sample.blocks
+        stored: dict[str, Floats] = {
+            **dict(zip(TONE, blocks["tone"].T.astype(float), strict=True)),
+            **dict(zip(DETAIL, blocks["detail"].T.astype(float), strict=True)),
+            **{f"{name}_map": grid(blocks["layout"], name) for name in GRIDS},
+        }
+        return cls(stored | _light(stored) | _detail(stored), np.arange(len(sample)))
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def __getitem__(self, name: str) -> Floats:
+        return self._arrays[name][self._rows]
+
+    def take(self, rows: Rows) -> "Traits":
+        return Traits(self._arrays, self._rows[rows])
+
+
+def _light(stored: dict[str, Floats]) -> dict[str, Floats]:
+    red, green, blue = (stored[f"brightest_{channel}"] for channel in ("red", "green", "blue"))
+    brightest = (red + green + blue) / 3
+    level = stored["brightness"] + DARK
+    cells = stored["brightness_map"]
+    spread = cells.std(axis=(1, 2), keepdims=True)
+    return {
+        "brightest": brightest,
+        "range": brightest - stored["darkest"],
+        # Between eighths of the frame, so that noise and blur hardly touch it.
+        "coarse_contrast": np.log1p(spread.ravel()),
+        # What is where, whatever the light.
+        "pattern_map": (cells - cells.mean(axis=(1, 2), keepdims=True)) / (spread + 1),
+        "red_tint": stored["red_cast"] / level,
+        "blue_tint": stored["blue_cast"] / level,
+        "highlight_red_tint": (red - green) / (brightest + DARK),
+        "highlight_blue_tint": (blue - green) / (brightest + DARK),
+        "colorfulness": np.log(stored["saturation"] / level + 0.01),
+    }
+
+
+def _detail(stored: dict[str, Floats]) -> dict[str, Floats]:
+    """All are natural logarithms. A ratio of two bands does not change with the exposure."""
+    enlarging = np.maximum(stored["ripple_3_to_6"], stored["ripple_2"] - 0.5)
+    return {
+        "coarse_edges": stored["finest_edges"] - sum(stored[f"falloff_{n}"] for n in range(5)),
+        "edge_steepness": stored["falloff_0"] + stored["falloff_1"],
+        "texture": stored["band_2"] - stored["band_0"],
+        "enlarging_ripple": enlarging - stored["ripple_8"],
+        "long_side": np.maximum(stored["log_width"], stored["log_height"]),
+        "short_side": np.minimum(stored["log_width"], stored["log_height"]),
+    }
