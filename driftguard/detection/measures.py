@@ -48,7 +48,8 @@ DETAIL = {
     "log_height": 0.005,
     "log_aspect": 0.005,
     "ripple_2": 0.1,
-    "ripple_3_to_6": 0.1,
+    "ripple_3_to_4": 0.1,
+    "ripple_5_to_6": 0.1,
     "ripple_8": 0.1,
 }
 # Row-major grids over the frame: name: (cells a side, tolerance).
@@ -201,7 +202,8 @@ def _ripples(mosaics: NDArray[np.uint8]) -> dict[str, NDArray[np.floating]]:
     first, second, third = roughness
     return {
         "ripple_2": np.maximum(_ripple(first, [2]), _ripple(third, [2])),
-        "ripple_3_to_6": _ripple(second, [2.5, 3, 3.5, 4, 5, 6]),
+        "ripple_3_to_4": _ripple(second, [2.5, 3, 3.5, 4]),
+        "ripple_5_to_6": _ripple(second, [5, 6]),
         "ripple_8": _ripple(third, [JPEG_GRID]),
     }
 

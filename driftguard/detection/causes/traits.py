@@ -64,7 +64,10 @@ def _light(stored: dict[str, Floats]) -> dict[str, Floats]:
 
 def _detail(stored: dict[str, Floats]) -> dict[str, Floats]:
     """All are natural logarithms. A ratio of two bands does not change with the exposure."""
-    enlarging = np.maximum(stored["ripple_3_to_6"], stored["ripple_2"] - 0.5)
+    # Each period counts less what smooth pictures show of it anyway.
+    enlarging = np.max(
+        [stored["ripple_2"] - 0.5, stored["ripple_3_to_4"], stored["ripple_5_to_6"] - 0.3], axis=0
+    )
     return {
         "coarse_edges": stored["finest_edges"] - sum(stored[f"falloff_{n}"] for n in range(5)),
         "edge_steepness": stored["falloff_0"] + stored["falloff_1"],
