@@ -4,22 +4,26 @@ import os
 import uuid
 from pathlib import Path
 
-import fsspec
-from fsspec.implementations.local import LocalFileSystem
+from driftguard.images.storage import Place, reaching
 
 
 def read_bytes(location: str | Path) -> bytes:
-    filesystem, path = fsspec.url_to_fs(str(location))
-    return bytes(filesystem.cat_file(path))
+    place = Place.at(location)
+    with reaching(place.name):
+        return bytes(place.filesystem.cat_file(place.path))
 
 
 def write_atomically(location: str | Path, content: bytes) -> None:
     """Readers see the old file or the whole new one, even after a crash or on a full disk."""
-    filesystem, path = fsspec.url_to_fs(str(location))
-    if not isinstance(filesystem, LocalFileSystem):
-        filesystem.pipe_file(path, content)  # an object appears only when its upload completes
-        return
-    target = Path(path)
+    place = Place.at(location)
+    with reaching(place.name, to="write"):
+        if place.remote:  # an object appears only when its upload completes
+            place.filesystem.pipe_file(place.path, content)
+        else:
+            _replace_on_disk(Path(place.path), content)
+
+
+def _replace_on_disk(target: Path, content: bytes) -> None:
     target.parent.mkdir(parents=True, exist_ok=True)
     partial = target.with_name(f".{uuid.uuid4().hex}.partial")
     try:

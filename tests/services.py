@@ -1,5 +1,6 @@
 """Real, throw-away servers on the loopback address."""
 
+import functools
 import json
 import os
 import shutil
@@ -83,21 +84,24 @@ def minio_server():
             yield f"http://{address}"
 
 
+@functools.cache
+def _s3_client(endpoint):
+    from s3fs import S3FileSystem
+
+    return S3FileSystem(endpoint_url=endpoint, key=USER, secret=PASSWORD, use_listings_cache=False)
+
+
 class Bucket:
     """`url` is s3://NAME. `filesystem` is the test's own client, whatever the environment says."""
 
     def __init__(self, endpoint, name):
-        from s3fs import S3FileSystem
-
         self.endpoint, self.name, self.url = endpoint, name, f"s3://{name}"
         self.environment = {
             "AWS_ENDPOINT_URL": endpoint,
             "AWS_ACCESS_KEY_ID": USER,
             "AWS_SECRET_ACCESS_KEY": PASSWORD,
         }
-        self.filesystem = S3FileSystem(
-            endpoint_url=endpoint, key=USER, secret=PASSWORD, use_listings_cache=False
-        )
+        self.filesystem = _s3_client(endpoint)
         self.filesystem.mkdir(name)
 
     def put(self, key, content):

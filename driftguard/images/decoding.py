@@ -1,15 +1,22 @@
 """From a file's bytes, a PIL image or an array to an upright 8-bit image."""
 
-from io import BytesIO
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import ExifTags, Image, ImageFile
+from PIL import ExifTags, Image
 
-from driftguard.images.depth import declared_range, deep_colour_samples, is_deep_colour
-from driftguard.images.formats import open_image
+from driftguard.images.depth import (
+    declared_range,
+    deep_colour_samples,
+    is_deep_colour,
+    is_deep_netpbm,
+    netpbm_samples,
+)
+from driftguard.images.formats import UnusualTiff, open_image
 from driftguard.images.item import Content, UnreadableImage
+from driftguard.images.limits import check_pixels
+from driftguard.images.tiff import tiff_samples
 from driftguard.images.tones import (
     FULL_16_BIT,
     ValueRange,
@@ -58,27 +65,22 @@ def decode(
 
 
 def _from_file(content: bytes, value_range: ValueRange, max_pixels: int) -> Image.Image:
-    image = open_image(content)
-    _check_size(*image.size, max_pixels)
-    if not is_default(value_range) and is_deep_colour(image):
+    try:
+        image = open_image(content)
+    except UnusualTiff:
+        samples, orientation = tiff_samples(content, max_pixels)
+        return _turned(_from_array(samples, value_range, max_pixels), orientation)
+    check_pixels(*image.size, max_pixels)
+    value_range = declared_range(image) or value_range
+    if is_deep_netpbm(image):
+        return _from_array(netpbm_samples(image, content), value_range, max_pixels)
+    if is_deep_colour(image) and not is_default(value_range):
         return _upright(_from_array(deep_colour_samples(content), value_range, max_pixels), image)
-    if ImageFile.LOAD_TRUNCATED_IMAGES and image.format in ("JPEG", "MPO", "PNG", "BMP"):
-        image.fp = _MustNotRunOut(content)
-    return _from_image(image, declared_range(image) or value_range, max_pixels)
-
-
-class _MustNotRunOut(BytesIO):
-    """Training code often tells Pillow, process-wide, to fill a truncated file with grey."""
-
-    def read(self, size: int | None = -1, /) -> bytes:
-        data = super().read(size)
-        if size and not data:
-            raise OSError("image file is truncated")
-        return data
+    return _from_image(image, value_range, max_pixels)
 
 
 def _from_image(image: Image.Image, value_range: ValueRange, max_pixels: int) -> Image.Image:
-    _check_size(*image.size, max_pixels)
+    check_pixels(*image.size, max_pixels)
     image.load()
     if not image.mode.startswith(("I", "F")):
         return _upright(to_grey_or_rgb(image), image)
@@ -96,7 +98,7 @@ def _from_array(array: NDArray[Any], value_range: ValueRange, max_pixels: int) -
         array = array.transpose(1, 2, 0)
     if array.ndim != 2 and (array.ndim != 3 or array.shape[2] not in CHANNEL_COUNTS):
         raise UnreadableImage(f"an array of shape {shape} is not an image with 1, 3 or 4 channels")
-    _check_size(array.shape[1], array.shape[0], max_pixels)
+    check_pixels(array.shape[1], array.shape[0], max_pixels)
     if array.shape[2:] == (1,):
         array = array[..., 0]
     pixels = to_eight_bits(array, value_range)
@@ -105,21 +107,15 @@ def _from_array(array: NDArray[Any], value_range: ValueRange, max_pixels: int) -
     return to_grey_or_rgb(Image.fromarray(pixels))
 
 
-def _check_size(width: int, height: int, max_pixels: int) -> None:
-    if not width or not height:
-        raise UnreadableImage("the image has no pixels")
-    if width * height > max_pixels:
-        raise UnreadableImage(
-            f"at {width}x{height} the image has more than the {max_pixels:,} pixels "
-            "that max_pixels allows"
-        )
-
-
 def _upright(pixels: Image.Image, original: Image.Image) -> Image.Image:
     # ImageOps.exif_transpose also rewrites the metadata, and fails where that is malformed.
     try:
         original.load()  # a TIFF turns itself as it loads, and then drops the tag
-        turn = _UPRIGHT.get(original.getexif().get(ExifTags.Base.Orientation, 1))
+        orientation = original.getexif().get(ExifTags.Base.Orientation, 1)
     except Exception:
         return pixels
-    return pixels if turn is None else pixels.transpose(turn)
+    return _turned(pixels, orientation)
+
+
+def _turned(pixels: Image.Image, orientation: int) -> Image.Image:
+    return pixels.transpose(_UPRIGHT[orientation]) if orientation in _UPRIGHT else pixels

@@ -1,5 +1,6 @@
 """Getting at the stored samples of files with more than 8 bits a channel."""
 
+import math
 import sys
 from typing import Any
 
@@ -17,11 +18,27 @@ def declared_range(unloaded: ImageFile.ImageFile) -> ValueRange | None:
     """The range of the decoded samples, for a file that states its own white level."""
     if _raw_mode(unloaded) == "I;12":
         return (0, 4095)
-    if unloaded.format == "PPM" and unloaded.mode == "I":
-        tile: Any = unloaded.tile[0]
-        if tile.codec_name != "raw" and tile.args[-1] != 65535:
-            return FULL_16_BIT  # Pillow stretches the stated maximum to this
+    if 255 < (white := _netpbm_white(unloaded)) < 65535:
+        # Pillow, which is left the kind that is written as text, stretches it to 16 bits.
+        return (0, white) if is_deep_netpbm(unloaded) else FULL_16_BIT
     return None
+
+
+def is_deep_netpbm(unloaded: ImageFile.ImageFile) -> bool:
+    return _netpbm_white(unloaded) > 255 and unloaded.tile[0].codec_name == "ppm"
+
+
+def netpbm_samples(unloaded: ImageFile.ImageFile, content: bytes) -> NDArray[np.uint16]:
+    """Pillow decodes these in Python, at seconds a megapixel, and keeps 8 bits of colour."""
+    shape = (unloaded.height, unloaded.width, len(unloaded.getbands()))
+    return np.frombuffer(content, ">u2", math.prod(shape), unloaded.tile[0].offset).reshape(shape)
+
+
+def _netpbm_white(unloaded: ImageFile.ImageFile) -> int:
+    if unloaded.format != "PPM" or unloaded.mode not in ("I", "RGB"):
+        return 0
+    tile: Any = unloaded.tile[0]
+    return 0 if tile.codec_name == "raw" else int(tile.args[-1])
 
 
 def is_deep_colour(unloaded: ImageFile.ImageFile) -> bool:

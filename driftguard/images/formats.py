@@ -3,6 +3,7 @@
 from io import BytesIO
 
 from PIL import Image, ImageFile, UnidentifiedImageError
+from PIL.TiffImagePlugin import BITSPERSAMPLE, PLANAR_CONFIGURATION, TiffImageFile
 
 from driftguard.images.item import UnreadableImage
 
@@ -13,11 +14,15 @@ _DELEGATED = {"BUFR", "EPS", "GRIB", "HDF5", "IPTC", "MPEG", "WMF"}
 _COMMONEST = ("JPEG", "PNG")
 _FORMATS = (*_COMMONEST, *(name for name in Image.ID if name not in {*_DELEGATED, *_COMMONEST}))
 _HEIF_BRANDS = {b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"mif1", b"msf1"}
-_UNSUPPORTED = (
-    ("JPEG XL", 0, b"\xff\x0a"),
-    ("JPEG XL", 4, b"JXL "),
-    ("OpenEXR", 0, b"v/1\x01"),
-    ("DICOM", 128, b"DICM"),
+_END_OF_CODESTREAM = b"\xff\xd9"
+_CONVERT = "is not supported: convert it to PNG or TIFF"
+_OTHER_SIGNATURES = (
+    (0, b"\xff\x0a", f"JPEG XL {_CONVERT}"),
+    (4, b"JXL ", f"JPEG XL {_CONVERT}"),
+    (0, b"v/1\x01", f"OpenEXR {_CONVERT}"),
+    (128, b"DICM", f"DICOM {_CONVERT}"),
+    (0, b"PK\x03\x04", "a ZIP archive or a workbook: unpack it, or save the sheet as CSV"),
+    (0, b"version https://git-lfs", "a Git LFS pointer: fetch the image with `git lfs pull`"),
 )
 
 IMAGE_SUFFIXES = (
@@ -27,19 +32,48 @@ IMAGE_SUFFIXES = (
 )
 
 
+class UnusualTiff(Exception):
+    """Pillow cannot read its samples, or would misread them."""
+
+
 def open_image(content: bytes) -> ImageFile.ImageFile:
     """Read the header. The format follows from the content, whatever the file is called."""
     if not content:
         raise UnreadableImage("the file is empty")
+    stream = _Stream(content)
     try:
-        image = Image.open(BytesIO(content), formats=_FORMATS)
+        image = Image.open(stream, formats=_FORMATS)
     except UnidentifiedImageError:
         if content[4:8] == b"ftyp" and content[8:12] in _HEIF_BRANDS:
             return _open_heif(content)
-        raise UnreadableImage(_why_unidentified(content)) from None
+        raise _why_unidentified(content) from None
+    if isinstance(image, TiffImageFile) and _has_deep_planes(image):
+        raise UnusualTiff
     if image.format in ("JPEG", "MPO"):
         image.decodermaxblock = len(content)  # libjpeg cannot resume arithmetic-coded data
+    # Training code often tells Pillow, process-wide, to fill a truncated file with grey.
+    if ImageFile.LOAD_TRUNCATED_IMAGES:
+        if image.format != "JPEG2000":  # whose decoder reads past the end of a whole file too
+            stream.must_not_run_out = True
+        elif _END_OF_CODESTREAM not in content:
+            raise UnreadableImage("the image is damaged or cut short")
     return image
+
+
+def _has_deep_planes(image: TiffImageFile) -> bool:
+    tags = image.tag_v2
+    is_planar = tags.get(PLANAR_CONFIGURATION) == 2 and len(image.getbands()) > 1
+    return is_planar and max(tags[BITSPERSAMPLE]) > 8
+
+
+class _Stream(BytesIO):
+    must_not_run_out = False
+
+    def read(self, size: int | None = -1, /) -> bytes:
+        data = super().read(size)
+        if self.must_not_run_out and size and not data:
+            raise OSError("image file is truncated")
+        return data
 
 
 def _open_heif(content: bytes) -> ImageFile.ImageFile:
@@ -50,15 +84,17 @@ def _open_heif(content: bytes) -> ImageFile.ImageFile:
     return HeifImageFile(BytesIO(content))
 
 
-def _why_unidentified(content: bytes) -> str:
-    for name, offset, signature in _UNSUPPORTED:
+def _why_unidentified(content: bytes) -> Exception:
+    for offset, signature, reason in _OTHER_SIGNATURES:
         if content.startswith(signature, offset):
-            return f"the {name} format is not supported: convert it to PNG or TIFF"
-    for name in ("JPEG", "PNG", "TIFF"):
+            return UnreadableImage(reason)
+    for name in {"JPEG", "PNG", "TIFF", "AVIF"} & Image.OPEN.keys():
         open_as, has_signature = Image.OPEN[name]
         if has_signature and has_signature(content[:16]):
             try:
                 open_as(BytesIO(content), "")
             except SyntaxError as error:  # the cause, which Image.open keeps to itself
-                return f"a damaged or unsupported kind of {name} ({error})"
-    return "not an image in a known format"
+                if name == "TIFF":
+                    return UnusualTiff()
+                return UnreadableImage(f"a damaged or unsupported kind of {name} ({error})")
+    return UnreadableImage("not an image in a known format")

@@ -14,7 +14,7 @@ from fsspec.utils import glob_translate
 from driftguard.errors import DriftguardError
 from driftguard.images.formats import IMAGE_SUFFIXES
 from driftguard.images.item import Item
-from driftguard.images.storage import Place, file_item, public_name, reaching
+from driftguard.images.storage import NoSuchFile, Place, file_item, public_name, reaching
 
 Filter = Callable[[str], bool]
 
@@ -52,7 +52,7 @@ def list_files(
     if not str(location).strip():
         raise DriftguardError("The location of the images is blank.")
     place = Place.at(location)
-    details = _details(place)
+    details = place.details()
     if details and details["type"] != "directory":
         return iter([_describe(place, place.name.rpartition("/")[2], details)])
     root, glob = (place, None) if details else _split_glob(place)
@@ -102,19 +102,20 @@ def _split_glob(place: Place) -> tuple[Place, _Glob]:
     while _WILDCARD.search(root.name):
         parts.insert(0, root.path.rpartition("/")[2])
         root = root.parent
-        if _details(root):
-            return root, _Glob(parts)
+        if root.details():
+            if "*" in parts[0] or "?" in parts[0] or _has_match(root, parts[0]):
+                return root, _Glob(parts)
+            root /= parts[0]  # brackets that match nothing are a mistyped name
+            break
     if root.remote:
-        raise DriftguardError(f"Nothing is stored at {root.name}. Is it spelled right?")
-    raise DriftguardError(f"{root.name} does not exist.")
+        raise NoSuchFile(f"Nothing is stored at {root.name}. Is it spelled right?")
+    raise NoSuchFile(f"{root.name} does not exist.")
 
 
-def _details(place: Place) -> dict[str, Any] | None:
-    with reaching(place.name):
-        try:
-            return dict(place.filesystem.info(place.path))
-        except (FileNotFoundError, NotADirectoryError):
-            return None
+def _has_match(folder: Place, pattern: str) -> bool:
+    with reaching(folder.name):
+        children = _by_relative_path(folder, folder.filesystem.ls(folder.path, detail=True))
+    return any(fnmatchcase(name, pattern) for name in children)
 
 
 def _walk_disk(
@@ -181,8 +182,9 @@ def _walk_store(root: Place, prefix: str, wanted: Filter, enter: Filter) -> Iter
 
 
 def _by_relative_path(folder: Place, entries: Any) -> dict[str, dict[str, Any]]:
-    start = len(folder.path.rstrip("/"))
-    return {relative: entry for entry in entries if (relative := entry["name"][start:].strip("/"))}
+    prefix = folder.path.rstrip("/") + "/"  # any further slash is part of an object's key
+    names = ((f"{entry['name'].rstrip('/')}/".removeprefix(prefix), entry) for entry in entries)
+    return {name.removesuffix("/"): entry for name, entry in names if name}
 
 
 def _describe(place: Place, relative: str, details: dict[str, Any]) -> ImageFile:

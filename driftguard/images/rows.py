@@ -111,15 +111,15 @@ def _time(times: TimeColumn, value: Any, where: str) -> datetime | None:
         return None if value is None else times.parse(value)
     except ValueError as error:
         raise DriftguardError(
-            f"{where}: the time {str(value)[:60]!r} {error}. Write it as 2024-01-31 14:30:00."
+            f"{where}: the time {str(value)[:60]!r} {error}. Write it as 2024-01-31 14:30:00, "
+            "or rename the column if it is not when the image was taken."
         ) from None
 
 
 def _label(value: Any) -> str | None:
     value = _filled(value)
-    if isinstance(value, float) and value.is_integer():
-        value = int(value)  # one missing cell turns a pandas column of integers into floats
-    return None if value is None else str(value)
+    # One missing cell turns a pandas column of integers into floats, also in the CSV it writes.
+    return None if value is None else re.sub(r"^(-?\d+)\.0$", r"\1", str(value))
 
 
 def _filled(value: Any) -> Any:

@@ -10,6 +10,7 @@ from PIL import Image, ImageFile
 from driftguard.errors import DriftguardError
 from driftguard.images.decoding import CHANNEL_COUNTS
 from driftguard.images.item import Item
+from driftguard.images.limits import MAX_FILE_BYTES
 from driftguard.images.rows import Columns, items_from_rows
 from driftguard.images.values import image_item, is_array, to_numpy, unreadable_item
 
@@ -79,7 +80,7 @@ def _is_stack(array: Any, batched: bool) -> bool:
 
 def _is_record(members: Sequence[Any], batched: bool) -> bool:
     """(image, label), (image, mask) or their batched forms, as opposed to a list of samples."""
-    kinds = [_kind(member) for member in members]
+    kinds = [_kind(member) for member in members if member is not None]
     if len(set(kinds)) > 1 or kinds[:1] == ["stack"]:
         return True
     is_pair = isinstance(members, tuple) and len(members) == 2
@@ -112,11 +113,17 @@ def _item(value: Any, name: str, fleeting: bool) -> Item:
 
 
 def _pillow_item(image: Image.Image, name: str, fleeting: bool) -> Item:
-    if isinstance(image, ImageFile.ImageFile) and image.filename:
-        name = os.fsdecode(image.filename)
-        if image.tile and not image.tell() and not fleeting:
-            return image_item(name, name)  # loading it would leave its pixels in the caller's list
     try:
+        if isinstance(image, ImageFile.ImageFile):
+            name = os.fsdecode(image.filename) or name
+            # Opened but not yet decoded: as a file it is decoded in parallel, within the limits,
+            # and leaves no pixels behind in the caller's list.
+            if image.tile and not image.tell():
+                if image.fp:
+                    image.fp.seek(0)
+                    return image_item(image.fp.read(MAX_FILE_BYTES + 1), name)
+                if image.filename:
+                    return image_item(name, name)
         image.load()  # here, as one image may be given twice and loading is not thread-safe
     except Exception as error:
         return unreadable_item(name, f"the image is closed, damaged or cut short ({error})")

@@ -1,5 +1,6 @@
 """Reaching files on a disk or at an fsspec URL, without letting credentials into any text."""
 
+import errno
 import os
 import re
 import stat
@@ -7,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import fsspec
 from fsspec import AbstractFileSystem
@@ -14,18 +16,21 @@ from fsspec.implementations.local import LocalFileSystem
 
 from driftguard.errors import DriftguardError
 from driftguard.images.item import Item, UnreadableImage
-
-MAX_FILE_BYTES = 256 * 2**20
+from driftguard.images.limits import check_file_size
 
 _URL = re.compile(r"(?:\w+::)*[A-Za-z][\w+.-]+://")
 # A password may hold "/" or "@", while "host:9000/a@2x.png" holds none.
-_PASSWORD = re.compile(r"(?<=://)[^/:\s\[]*:(?!\d+/|[/\\])[^@\s]*@(?:[^/@\s]*@)*")
+_PASSWORD = re.compile(r"(?<=://)[^/:\s\[]*:(?!\d+/|[/\\]|:\w+://)[^@\s]*@(?:[^/@\s]*@)*")
 _WEB_TOKEN = re.compile(r"(https?://)[^/@\s]*@")
 _WEB_QUERY = re.compile(r"(https?://[^?]*)\?\S*")
 
 
 class StorageUnavailable(DriftguardError, ConnectionError):
     """The store failed, not one file in it: nothing is skipped, and a later try may work."""
+
+
+class NoSuchFile(DriftguardError, FileNotFoundError):
+    pass
 
 
 def is_url(location: str) -> bool:
@@ -62,7 +67,9 @@ class Place:
             )
         with reaching(name):
             try:
-                filesystem, path = fsspec.url_to_fs(location, use_listings_cache=False)
+                # fsspec would take "::" within a key for a chain of URLs.
+                url = "s3://" if is_s3 else location
+                filesystem, path = fsspec.url_to_fs(url, use_listings_cache=False)
             except (ImportError, ValueError) as error:
                 cause = public_name(str(error))
                 if is_s3 and isinstance(error, ImportError):
@@ -70,11 +77,21 @@ class Place:
                 raise DriftguardError(f"Cannot open {name}: {cause}") from None
         if isinstance(filesystem, LocalFileSystem):
             return cls.at(path)
+        if is_s3:
+            path = location.partition("://")[2].rstrip("/")
         return cls(name.removesuffix("/"), path, filesystem)
 
     @property
     def remote(self) -> bool:
         return not isinstance(self.filesystem, LocalFileSystem)
+
+    def details(self) -> dict[str, Any] | None:
+        """None if nothing is there. fsspec's `exists` and `isfile` say so of an outage too."""
+        with reaching(self.name):
+            try:
+                return dict(self.filesystem.info(self.path))
+            except (FileNotFoundError, NotADirectoryError):
+                return None
 
     def __truediv__(self, relative: str) -> "Place":
         name = f"{self.name.removesuffix('/')}/{public_name(relative)}"
@@ -88,17 +105,21 @@ class Place:
 
 
 @contextmanager
-def reaching(name: str) -> Iterator[None]:
+def reaching(name: str, to: str = "read") -> Iterator[None]:
     """Turn what a store raises into a message. The original may quote a URL, so it is dropped."""
     try:
         yield
     except (DriftguardError, UnreadableImage, MemoryError):
         raise
-    except FileNotFoundError:
-        raise DriftguardError(f"{name} does not exist.") from None
     except Exception as error:  # every fsspec backend has exception types of its own
-        cause = public_name(str(error)) or type(error).__name__
-        raise StorageUnavailable(f"Cannot read {name}: {cause}") from None
+        if isinstance(error, IsADirectoryError):
+            raise NoSuchFile(f"{name} is a folder, not a file.") from None
+        if isinstance(error, FileNotFoundError) and to == "read":
+            raise NoSuchFile(f"{name} does not exist.") from None
+        cause = public_name(getattr(error, "strerror", None) or str(error)) or type(error).__name__
+        if isinstance(error, PermissionError) and is_url(name):
+            cause = f"{cause.rstrip('.')}. Check the credentials and what they allow."
+        raise StorageUnavailable(f"Cannot {to} {name}: {cause}") from None
 
 
 def file_item(place: Place, size: int | None = None) -> Item:
@@ -128,28 +149,35 @@ class FileReader:
         return path.read_bytes()
 
     def _download(self) -> bytes:
-        size = self.size
+        filesystem, path, size = self.place.filesystem, self.place.path, self.size
         if size is None:
-            with suppress(FileNotFoundError):  # over HTTP, an outage looks like this too
-                size = self.place.filesystem.size(self.place.path)
+            # These may stand for an outage or a wrong key. Only the download tells which.
+            with suppress(FileNotFoundError, PermissionError):
+                size = filesystem.size(path)
+                if size is None:
+                    return self._stream()
         check_file_size(size or 0)
-        return bytes(self.place.filesystem.cat_file(self.place.path))
+        return bytes(filesystem.cat_file(path))
 
-
-def check_file_size(size: int) -> None:
-    if size > MAX_FILE_BYTES:
-        raise UnreadableImage(
-            f"the file has {size:,} bytes, over the limit of {MAX_FILE_BYTES // 2**20} MiB"
-        )
+    def _stream(self) -> bytes:
+        """A web server need not state a size, and a camera's stream never ends."""
+        content = bytearray()
+        with self.place.filesystem.open(self.place.path, "rb") as file:
+            while piece := file.read(2**20):
+                content += piece
+                check_file_size(len(content))
+        return bytes(content)
 
 
 def _fault_of_the_file(error: Exception) -> str | None:
     if isinstance(error, FileNotFoundError | NotADirectoryError):
         return "the file does not exist"
+    if getattr(error, "errno", None) in (errno.ENAMETOOLONG, errno.ELOOP):
+        return "the path is too long, or is a link to itself"
     if isinstance(error, PermissionError):
         # s3fs raises the same for a wrong or expired key, which is no fault of this file.
         s3_error = getattr(error.__cause__, "response", {}).get("Error", {})
-        if s3_error.get("Code", "AccessDenied") in ("AccessDenied", "403"):
+        if s3_error.get("Code", "AccessDenied") == "AccessDenied":
             return "permission to read the file was denied"
     if getattr(error, "status", None) in (403, 410):
         return "the server refused the file"

@@ -78,7 +78,10 @@ def _open_parquet(place: Place) -> Iterator[Any]:
         try:
             # Without a buffer size a whole row group is read at once, and it may be gigabytes.
             yield pyarrow.parquet.ParquetFile(file, buffer_size=_BUFFER_BYTES, pre_buffer=False)
-        except pyarrow.ArrowException as error:
+        except Exception as error:
+            is_bad_page = type(error) is OSError and error.errno is None  # as Arrow reports one
+            if not is_bad_page and not isinstance(error, pyarrow.ArrowException):
+                raise
             raise DriftguardError(f"{place.name} is damaged or is not Parquet: {error}") from None
 
 

@@ -11,6 +11,7 @@ from dateutil import parser
 _NUMBER = re.compile(r"[0-9]+(\.[0-9]*)?")
 _DAY_AND_MONTH = re.compile(r"(?<![\d:/.-])(\d{1,2})([/.-])(\d{1,2})\2(?:\d{4}|\d{2})(?!\d)")
 _ZONE_WITH_OFFSET = re.compile(r"\b(?:GMT|UTC)(?=[+-]\d)")  # dateutil would reverse the sign
+_EXIF_DATE = re.compile(r"^(\d{4}):(\d\d):")
 _UNIX_SECONDS = (1e8, 1e10)  # 1973 to 2286
 _FILLERS = datetime(2000, 1, 1, tzinfo=UTC), datetime(2004, 3, 3, tzinfo=UTC)
 
@@ -37,7 +38,7 @@ class TimeColumn:
         with suppress(ValueError):
             return datetime.fromisoformat(text)
         day_first = self._is_day_first(text)
-        text = _ZONE_WITH_OFFSET.sub("", text)
+        text = _EXIF_DATE.sub(r"\1-\2-", _ZONE_WITH_OFFSET.sub("", text))
         try:
             one, other = (
                 parser.parse(text, dayfirst=day_first, default=filler, tzinfos=_zone)

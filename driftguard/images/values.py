@@ -13,15 +13,16 @@ from PIL import Image
 
 from driftguard.errors import DriftguardError
 from driftguard.images.item import Content, Item, UnreadableImage
-from driftguard.images.storage import Place, check_file_size, file_item, is_url, public_name
+from driftguard.images.limits import check_file_size
+from driftguard.images.storage import Place, file_item, is_url, public_name
 
-_ABSOLUTE = re.compile(r"[/~]|[A-Za-z]:/")
+_DRIVE = re.compile(r"[A-Za-z]:[/\\]")
 
 
 def image_item(value: Any, name: str, folder: Place | None = None) -> Item:
     """`name` is for an image that is not a file. Relative paths start at `folder`."""
     if isinstance(value, str | os.PathLike):
-        return file_item(_resolve(os.fspath(value), folder))
+        return _path_item(os.fspath(value), folder)
     if isinstance(value, bytes | bytearray | memoryview):
         value = bytes(value)
     elif is_array(value):
@@ -35,7 +36,7 @@ def image_item(value: Any, name: str, folder: Place | None = None) -> Item:
 
 
 def unreadable_item(name: str, reason: str) -> Item:
-    return Item(name, _Refusal(reason))
+    return Item(public_name(name), _Refusal(reason))
 
 
 def is_array(value: Any) -> bool:
@@ -49,12 +50,20 @@ def to_numpy(array: Any) -> NDArray[Any]:
     return np.asarray(tensor.float() if tensor.is_floating_point() else tensor)  # no bfloat16
 
 
+def _path_item(path: str, folder: Place | None) -> Item:
+    if "\0" in path:
+        return unreadable_item(path, "the path holds a NUL character")
+    if _DRIVE.match(path) and os.name != "nt":
+        return unreadable_item(path, "the path names a Windows drive: make it relative")
+    return file_item(_resolve(path, folder))
+
+
 def _resolve(path: str, folder: Place | None) -> Place:
     if is_url(path):
         return Place.at(path)
-    if "\\" in path and not Path(folder.path if folder else "", path).exists():
+    if "\\" in path and not os.path.lexists(Path(folder.path if folder else "", path)):
         path = path.replace("\\", "/")  # written on Windows
-    if folder is None or _ABSOLUTE.match(path):
+    if folder is None or path.startswith(("/", "~/")) or _DRIVE.match(path):
         return Place.at(path)
     path = posixpath.normpath(path)
     while path.startswith("../"):
