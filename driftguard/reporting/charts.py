@@ -78,7 +78,7 @@ def patch_heatmaps(exhibits: Exhibits) -> tuple[Heatmap, Heatmap]:
 
 def change_heatmap(exhibits: Exhibits) -> Heatmap:
     change = np.abs(exhibits.change_map)
-    return _heatmap(change, 0, max(float(change.max()), 2))  # likewise
+    return _heatmap(change, 0, max(float(change.max()), 2))  # noise stays faint on this scale
 
 
 def timeline(
@@ -90,9 +90,13 @@ def timeline(
     def height(effect: float) -> float:
         return 100 - 100 * max(effect, 0) / highest
 
+    def top(window: WindowSummary) -> float:
+        """A window without a verdict is a full, faint column: a low bar would read as healthy."""
+        return 0 if window.status == "insufficient_data" else min(height(window.effect), 98)
+
     step = 100 / max(len(windows), 12)
     bars = [
-        Bar((index + 0.1) * step, 0.8 * step, min(height(window.effect), 98), window)
+        Bar((index + 0.1) * step, 0.8 * step, top(window), window)
         for index, window in enumerate(windows)
     ]
     drift_start = None
@@ -101,22 +105,22 @@ def timeline(
         drift_start = earlier * step if 0 < earlier < len(windows) else None
     within_a_day = windows[-1].end - windows[0].end < timedelta(days=1)
     spelling = "%H:%M" if within_a_day else "%b %d %H:%M"
-    labelled = [windows[index] for index in range(0, len(windows), math.ceil(40 / step))]
+    labelled = list(enumerate(windows))[:: math.ceil(40 / step)]
     return Timeline(
         bars=bars,
         floor=height(min_effect),
         drift_start=drift_start,
         effect_ticks=[Tick(height(at), figure(at)) for at in round_values(0, highest)],
         time_ticks=[
-            Tick((windows.index(window) + 0.5) * step, f"{window.end.astimezone(UTC):{spelling}}")
-            for window in labelled
+            Tick((index + 0.5) * step, f"{window.end.astimezone(UTC):{spelling}}")
+            for index, window in labelled
         ],
     )
 
 
 def round_values(low: float, high: float) -> list[float]:
-    """Two to seven round numbers within the range, for an axis."""
-    rough = (high - low) / 6
+    """Three to nine round numbers within the range, for an axis."""
+    rough = (high - low) / 8
     magnitude = 10.0 ** math.floor(math.log10(rough))
     step = next(factor * magnitude for factor in (1, 2, 5, 10, 20) if factor * magnitude >= rough)
     return [index * step for index in range(math.ceil(low / step), math.floor(high / step) + 1)]

@@ -4,8 +4,9 @@ from datetime import datetime
 
 from driftguard import telemetry
 from driftguard.detection.result import Result
+from driftguard.reporting import window_keys
 from driftguard.reporting.context import MonitorContext
-from driftguard.reporting.workspaces import ended_before, is_of_segment, open_project, window_key
+from driftguard.reporting.workspaces import open_project
 
 
 def publish_window(
@@ -16,10 +17,9 @@ def publish_window(
     Panels are added with a segment's first window and never touched again, so users' edits stay.
     """
     project = open_project(workspace, context.monitor)
-    key = window_key(context)
     exists = project.exists()
     published = set(project.snapshots().values()) if exists else set()
-    if key in published:
+    if any(window_keys.is_of_window(key, context) for key in published):
         return
 
     # Evidently takes seconds to load, which a pass with no new window should not pay.
@@ -28,9 +28,10 @@ def publish_window(
 
     if not exists:
         project.create(panels.project_json(project.id, context.monitor))
-    if not any(is_of_segment(each, context.segment) for each in published):
+    if not any(window_keys.is_of_segment(key, context.segment) for key in published):
         dashboard = project.read_dashboard()
         project.write_dashboard(panels.with_segment(dashboard, context.segment, not published))
+    key = window_keys.new_key(context, published)
     project.add_snapshot(key, snapshot.snapshot_json(result, context, key, report_url))
 
 
@@ -40,5 +41,5 @@ def prune_windows(workspace: str, monitor: str, before: datetime) -> None:
     if not project.exists():
         return
     for snapshot_id, key in project.snapshots().items():
-        if ended_before(key, before):
+        if window_keys.time_of(key) < before.replace(microsecond=0):
             project.delete_snapshot(snapshot_id)

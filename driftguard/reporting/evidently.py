@@ -23,6 +23,7 @@ from evidently.core.metric_types import (
 from evidently.core.report import Context
 from evidently.legacy.tests.base_test import TestStatus
 
+from driftguard.detection.criteria import DEFAULT_ALPHA, DEFAULT_MIN_EFFECT
 from driftguard.detection.reference import Reference
 from driftguard.detection.result import Result
 from driftguard.detection.scoring import score
@@ -99,8 +100,8 @@ class ImageDrift(SingleValueMetric):
         *,
         reference: Reference | str | Path | None = None,
         groups: str | None = None,
-        alpha: float = 0.01,
-        min_effect: float = 0.05,
+        alpha: float = DEFAULT_ALPHA,
+        min_effect: float = DEFAULT_MIN_EFFECT,
         tests: list[Any] | None = None,
     ) -> None:
         loaded = Reference.load(reference) if isinstance(reference, str | Path) else reference
@@ -124,8 +125,8 @@ class ImageDriftPreset(MetricContainer):
         *,
         reference: Reference | str | Path | None = None,
         groups: str | None = None,
-        alpha: float = 0.01,
-        min_effect: float = 0.05,
+        alpha: float = DEFAULT_ALPHA,
+        min_effect: float = DEFAULT_MIN_EFFECT,
     ) -> None:
         self.drift = ImageDrift(
             column, reference=reference, groups=groups, alpha=alpha, min_effect=min_effect
@@ -138,13 +139,15 @@ class ImageDriftPreset(MetricContainer):
 
 
 class ImageDriftFigures(ByLabelMetric):
+    """Made by the preset alone. Dashboards find its series by the name of this class."""
+
     column: str
     drift_id: str
 
 
 class _DriftCalculation(SingleValueCalculation[ImageDrift]):
     def display_name(self) -> str:
-        return widgets.inert(f"Image drift in {self.metric.column}")
+        return widgets.inert(f"Image drift in '{self.metric.column}'")
 
     def calculate(
         self, context: Context, current_data: Dataset, reference_data: Dataset | None
@@ -156,9 +159,10 @@ class _DriftCalculation(SingleValueCalculation[ImageDrift]):
         )
         _results.setdefault(context, {})[metric.metric_id] = result
         value = self.result(snapshot.figures(result).get("effect", np.nan))
-        value.widget = widgets.for_result(result, metric.column)
+        value.widget = widgets.for_result(result, self.display_name())
+        verdict = snapshot.verdict_test(result, self.display_name(), self.to_metric_config())
         own_tests = [test.run(context, self, value) for test in metric.tests or []]
-        value.set_tests([snapshot.verdict_test(result, self.to_metric_config()), *own_tests])
+        value.set_tests([verdict, *own_tests])
         return value
 
     def _build_reference(self, reference_data: Dataset | None) -> Reference:
@@ -179,7 +183,7 @@ class _DriftCalculation(SingleValueCalculation[ImageDrift]):
 
 class _FiguresCalculation(ByLabelCalculation[ImageDriftFigures]):
     def display_name(self) -> str:
-        return widgets.inert(f"Image drift figures of {self.metric.column}")
+        return widgets.inert(f"Image drift figures of '{self.metric.column}'")
 
     def calculate(
         self, context: Context, current_data: Dataset, reference_data: Dataset | None
@@ -190,7 +194,7 @@ class _FiguresCalculation(ByLabelCalculation[ImageDriftFigures]):
         skipped = len(result.skipped)
         readable = MetricTestResult(
             id="images_readable",
-            name="All images are readable",
+            name=widgets.inert(f"Unreadable images in '{self.metric.column}'"),
             description=f"{skipped:,} of {skipped + result.n_images:,} could not be read.",
             status=TestStatus.WARNING if skipped else TestStatus.SUCCESS,
             metric_config=self.to_metric_config(),

@@ -12,6 +12,7 @@ from evidently.sdk.models import (
 from evidently.sdk.panels import bar_plot_panel, line_plot_panel, pie_plot_panel
 
 from driftguard.reporting.snapshot import CAUSE, FIGURES, STATUS, segment_label
+from driftguard.reporting.wording import STATUS_NAMES
 from driftguard.reporting.workspaces import stable_id
 
 
@@ -61,7 +62,7 @@ def _lines(
     )
     return [
         line_plot_panel(effect_title, effect, "Below the floor, no shift counts as drift", size),
-        line_plot_panel(kl_title, kl, "How far the scores are from the reference's", size),
+        line_plot_panel(kl_title, kl, "One of the tests behind the verdict", size),
     ]
 
 
@@ -69,7 +70,10 @@ def _verdicts(segmented: bool) -> list[DashboardPanelPlot]:
     if segmented:
         status = _bars("Status", "1 for a window that drifted", STATUS, "drift")
     else:
-        statuses = [PanelMetric(metric=STATUS, legend="{{label}}")]
+        statuses = [
+            PanelMetric(metric=STATUS, metric_labels={"label": status}, legend=name)
+            for status, name in STATUS_NAMES.items()
+        ]
         status = bar_plot_panel("Status", statuses, "Each window's verdict", "half", stacked=True)
     causes = PanelMetric(
         metric=CAUSE, legend="{{segment}}: {{label}}" if segmented else "{{label}}"

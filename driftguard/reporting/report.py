@@ -57,7 +57,10 @@ def _template() -> jinja2.Template:
         lstrip_blocks=True,
     )
     environment.globals.update(
-        charts=charts, headline=wording.headline, status_names=wording.STATUS_NAMES
+        charts=charts,
+        headline=wording.headline,
+        period=wording.period,
+        status_names=wording.STATUS_NAMES,
     )
     environment.filters.update(
         counted=wording.counted,

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Mapping
-from datetime import UTC
 
 from evidently.core.metric_types import (
     ByLabelValue,
@@ -16,7 +15,7 @@ from evidently.legacy.tests.base_test import TestStatus
 from evidently.legacy.utils import NumpyEncoder
 
 from driftguard.detection.result import Result, Status
-from driftguard.reporting import widgets
+from driftguard.reporting import widgets, window_keys
 from driftguard.reporting.context import MonitorContext
 from driftguard.reporting.wording import STATUS_NAMES, encodable
 
@@ -25,11 +24,11 @@ FIGURES = "ImageDriftFigures"
 STATUS = "ImageDriftStatus"
 CAUSE = "ImageDriftCause"
 
-# The UI colours series in the order of their first appearance, beginning with red.
+# The UI colours series in this order: green, blue, magenta.
 _TEST_STATUSES: dict[Status, TestStatus] = {
-    "drift": TestStatus.FAIL,
     "ok": TestStatus.SUCCESS,
     "insufficient_data": TestStatus.ERROR,
+    "drift": TestStatus.FAIL,
 }
 
 
@@ -41,12 +40,14 @@ def snapshot_json(result: Result, context: MonitorContext, key: str, report_url:
         CAUSE: {cause.kind: 1 for cause in result.causes[:1]},
     }
     metrics = {name: _metric(name, segment, values) for name, values in series.items() if values}
-    verdict = verdict_test(result, metrics[STATUS].get_metric_value_location().metric)
+    verdict = verdict_test(
+        result, "Image drift", metrics[STATUS].get_metric_value_location().metric
+    )
     metrics[STATUS].set_tests([verdict])
     model = SnapshotModel(
         report=ReportModel(items=[]),
         name=f"{segment}: {STATUS_NAMES[result.status]}",
-        timestamp=context.end.astimezone(UTC),
+        timestamp=window_keys.time_of(key),
         metadata={
             "segment": segment,
             "window": encodable(context.window_id),
@@ -84,10 +85,10 @@ def figures(result: Result) -> dict[str, float]:
     }
 
 
-def verdict_test(result: Result, metric: MetricConfig) -> MetricTestResult:
+def verdict_test(result: Result, name: str, metric: MetricConfig) -> MetricTestResult:
     return MetricTestResult(
         id="image_drift",
-        name="No image drift",
+        name=widgets.inert(name),
         description=widgets.markdown_text(result.summary),
         status=_TEST_STATUSES[result.status],
         metric_config=metric,

@@ -23,7 +23,7 @@ from driftguard.reporting.wording import (
     encodable,
     figure,
     headline,
-    moment,
+    period,
     shortened,
 )
 
@@ -33,11 +33,13 @@ _MOST_SKIPPED = 20
 
 def for_result(result: Result, subject: str, *, pictures: bool = True) -> list[BaseWidgetInfo]:
     title = inert(f"{subject}: {headline(result).lower()}")
-    widgets = [counter(title=title, counters=_counters(result))]
-    findings = [(cause.kind, cause.message) for cause in result.causes]
-    findings = findings or [(STATUS_NAMES[result.status], result.summary)]
-    findings += [("Note", note) for note in result.notes]
-    widgets.append(_table("", ["Finding", ""], findings))
+    findings = [cause.message for cause in result.causes] or [result.summary]
+    paragraphs = [f"#### {markdown_text(findings[0])}"]
+    paragraphs += [markdown_text(text) for text in (*findings[1:], *result.notes)]
+    widgets = [
+        counter(title=title, counters=_counters(result)),
+        text_widget(text="\n\n".join(paragraphs)),
+    ]
     if exhibits := result._exhibits:
         novel = exhibits.novel[:_MOST_EXAMPLES]
         if pictures and any(example.jpeg for example in novel):
@@ -65,7 +67,7 @@ def for_window(
     # The UI holds every snapshot in memory, so only those worth looking into carry pictures.
     widgets = for_result(result, subject, pictures=result.status == "drift")
     rows = [
-        ("Window", f"{moment(context.start)} to {moment(context.end)}"),
+        ("Window", period(context.start, context.end)),
         ("Reference", f"Version {context.reference_version}, {result.reference.id}"),
     ]
     if report_url and re.match("https?://", report_url):
@@ -136,7 +138,8 @@ def _densities(result: Result, exhibits: Exhibits) -> BaseWidgetInfo:
         ]
     ]
     title = f"Scores: KL {figure(result.kl)}, threshold {figure(result.tests[0].threshold)}"
-    return _plot(title, go.Figure(curves, {"xaxis_title": "bits a sub-pixel"}), WidgetSize.FULL)
+    layout = {"xaxis_title": "bits a sub-pixel", "margin": {"t": 10}}
+    return _plot(title, go.Figure(curves, layout), WidgetSize.FULL)
 
 
 def _plot(title: str, plot: go.Figure, size: WidgetSize) -> BaseWidgetInfo:

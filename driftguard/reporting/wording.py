@@ -33,8 +33,12 @@ _LONGEST_TEXT = 400
 
 def headline(result: Result) -> str:
     if result.status == "insufficient_data":
+        if result.skipped and not result.n_images:
+            return "No image could be read"
         return "Too few images to judge"
     if result.status == "ok":
+        if result.p_value <= result.alpha:
+            return "The change is too small to matter"
         return "The images look like the reference"
     if result.causes:
         return _CAUSE_HEADLINES[result.causes[0].kind]
@@ -55,6 +59,12 @@ def counted(count: int, noun: str) -> str:
 
 def moment(time: datetime) -> str:
     return f"{time.astimezone(UTC):%Y-%m-%d %H:%M} UTC"
+
+
+def period(start: datetime, end: datetime) -> str:
+    first, last = moment(start).removesuffix(" UTC"), moment(end)
+    day = first.split()[0]
+    return f"{first} to {last.removeprefix(day).strip()}"
 
 
 def file_name(path: str) -> str:

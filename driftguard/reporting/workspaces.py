@@ -5,11 +5,9 @@ files in place, where one cut short makes the whole workspace unreadable. The re
 timeout, and can neither list nor delete snapshots.
 """
 
-import hashlib
 import json
 import os
 import uuid
-from datetime import datetime
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -18,13 +16,13 @@ import requests
 
 from driftguard.errors import DriftguardError
 from driftguard.files import write_atomically
-from driftguard.reporting.context import MonitorContext
+from driftguard.reporting.window_keys import is_key
 
 _NAMESPACE = uuid.UUID("0b5c7d0e-6f0a-4d58-9a44-1f6c2a9e83d7")
 _TIMEOUT_SECONDS = 30
 
 
-def stable_id(*names: str | None) -> uuid.UUID:
+def stable_id(*names: str) -> uuid.UUID:
     return uuid.uuid5(_NAMESPACE, json.dumps(names))
 
 
@@ -37,38 +35,6 @@ def open_project(workspace: str, monitor: str) -> "LocalProject | RemoteProject"
     raise DriftguardError(
         f"An Evidently workspace is a folder or an http(s) address, not a {scheme}:// URL."
     )
-
-
-def window_key(context: MonitorContext) -> str:
-    """A UUID of version 8 that spells the window's end, its segment and its id.
-
-    A list of keys thus tells which windows are old and which segments have been seen, with no
-    snapshot opened.
-    """
-    end, window = f"{int(context.end.timestamp()):012x}", _digest(context.window_id)[:12]
-    return f"{end[:8]}-{end[8:]}-{_segment_part(context.segment)}-{window}"
-
-
-def is_window_key(text: str) -> bool:
-    """Whether it is ours: Evidently gives users' own snapshots ids of version 7."""
-    return len(text) == 36 and text[13:15] == "-8"
-
-
-def is_of_segment(key: str, segment: str | None) -> bool:
-    return key[14:23] == _segment_part(segment)
-
-
-def ended_before(key: str, time: datetime) -> bool:
-    return int(key[:8] + key[9:13], 16) < int(time.timestamp())
-
-
-def _segment_part(segment: str | None) -> str:
-    digest = _digest(segment)
-    return f"8{digest[:3]}-8{digest[3:6]}"  # the eights are the version and the variant
-
-
-def _digest(name: str | None) -> str:
-    return hashlib.sha256(json.dumps(name).encode()).hexdigest()
 
 
 class LocalProject:
@@ -93,7 +59,7 @@ class LocalProject:
     def snapshots(self) -> dict[str, str]:
         """The window key of each of our snapshots, by the snapshot's id."""
         names = (path.stem for path in self._snapshots.glob("*.json"))
-        return {name: name for name in names if is_window_key(name)}
+        return {name: name for name in names if is_key(name)}
 
     def add_snapshot(self, key: str, snapshot: str) -> None:
         _add_file(self._snapshots / f"{key}.json", snapshot)

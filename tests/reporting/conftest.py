@@ -1,36 +1,19 @@
-import os
-import shutil
-import socket
-import subprocess
-import sys
-import time
-from pathlib import Path
-from types import SimpleNamespace
-
 import pytest
-import requests
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
-from driftguard import telemetry
+from tests.reporting.stock_ui import stock_ui
 
-telemetry.opt_out()
-
-
-def _program(name):
-    path = shutil.which(name)
-    if path is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
-    return path
+expect.set_options(timeout=60_000)
 
 
 @pytest.fixture(scope="session")
-def promtool():
-    return _program("promtool")
+def promtool(required_program):
+    return required_program("promtool")
 
 
 @pytest.fixture(scope="module")  # no longer: while it runs, Playwright holds the event loop
-def browser():
-    executable = _program("chromium")
+def browser(required_program):
+    executable = required_program("chromium")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=executable)
 
@@ -59,31 +42,5 @@ def page(browser):
 
 @pytest.fixture(scope="session")
 def evidently_ui(tmp_path_factory):
-    """A stock server, which has never imported driftguard. Writing to it takes its secret."""
-    folder = tmp_path_factory.mktemp("workspace")
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
-    ui = SimpleNamespace(folder=folder, url=f"http://127.0.0.1:{port}", secret="open-sesame")
-    command = [Path(sys.executable).with_name("evidently"), "ui", "--host", "127.0.0.1"]
-    server = subprocess.Popen(
-        [*command, "--port", str(port), "--workspace", folder, "--secret", ui.secret],
-        cwd=folder,
-        stdout=subprocess.DEVNULL,
-    )
-    try:
-        deadline = time.monotonic() + 120
-        while not _answers(ui.url):
-            assert server.poll() is None and time.monotonic() < deadline, "the UI did not start"
-            time.sleep(0.2)
+    with stock_ui(tmp_path_factory.mktemp("workspace")) as ui:
         yield ui
-    finally:
-        server.kill()
-        server.wait()
-
-
-def _answers(url):
-    try:
-        return requests.get(f"{url}/api/version", timeout=30).ok
-    except requests.ConnectionError:
-        return False

@@ -9,7 +9,7 @@ from driftguard.reporting.wording import figure
 @given(st.floats(0, 100), st.floats(1e-3, 1e4))
 def test_an_axis_has_a_few_ticks_within_its_range(low, span):
     ticks = round_values(low, low + span)
-    assert 2 <= len(ticks) <= 7
+    assert 3 <= len(ticks) <= 9
     assert low - 1e-9 <= ticks[0] < ticks[-1] <= low + span + 1e-9
 
 

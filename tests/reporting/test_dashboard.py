@@ -3,7 +3,9 @@ import socket
 import time
 import traceback
 import uuid
-from datetime import timedelta, timezone
+from datetime import datetime, timedelta, timezone
+from functools import partial
+from http.server import SimpleHTTPRequestHandler
 from pathlib import Path
 
 import pandas as pd
@@ -12,15 +14,18 @@ import requests
 from evidently import Report
 from evidently.core.report import Snapshot
 from evidently.metrics import RowCount
+from evidently.sdk.models import ProjectModel
 from evidently.sdk.panels import text_panel
-from evidently.ui.workspace import RemoteWorkspace, Workspace
+from evidently.ui.workspace import Workspace
 from playwright.sync_api import expect
 
 from driftguard.detection.result import Skipped
 from driftguard.errors import DriftguardError
 from driftguard.reporting.dashboard import prune_windows, publish_window
 from driftguard.reporting.workspaces import stable_id
+from tests import services
 from tests.reporting.results import MARKUP, START, context, drifted, empty, healthy
+from tests.reporting.stock_ui import stock_ui
 
 
 class Monitor:
@@ -29,30 +34,22 @@ class Monitor:
     def __init__(self, ui, workspace):
         self.ui, self.workspace, self.name = ui, workspace, uuid.uuid4().hex
         self.id = stable_id(self.name)
-        self.client = RemoteWorkspace(ui.url, secret=ui.secret)
+        self.client = ui.client
 
     def publish(self, result, segment=None, hour=0, report_url=None, **changes):
         window = context(result, segment, hour, monitor=self.name, **changes)
         publish_window(self.workspace, result, window, report_url=report_url)
 
-    def snapshots(self, expected):
-        """A UI learns of files a moment after they are written."""
-        deadline = time.monotonic() + 20
-        while True:
-            response = requests.get(f"{self.ui.url}/api/projects/{self.id}/snapshots", timeout=30)
-            if response.ok and len(response.json()) == expected:
-                return response.json()
-            assert time.monotonic() < deadline, response.text
-            time.sleep(0.05)
+    def snapshots(self):
+        if self.workspace != self.ui.url:
+            # Saving the project has the UI read its folder again. Its file watcher will not do: it
+            # dies whenever it reads a file that the UI is writing for another test.
+            saved = self.ui.folder / str(self.id) / "metadata.json"
+            self.client.add_project(ProjectModel.parse_file(saved))
+        return self.ui.snapshots(self.id)
 
     def series(self, metric, **labels):
-        wanted = {"metric": f"evidently:metric_v2:{metric}", "metric_labels": labels}
-        response = requests.post(
-            f"{self.ui.url}/api/v2/snapshots/{self.id}/data_series_batch",
-            json={"series_filter": [{**wanted, "tags": [], "metadata": {}}]},
-            timeout=30,
-        )
-        return [series["values"] for series in response.json()["series"]]
+        return self.ui.series(self.id, metric, **labels)
 
     def titles(self):
         return [panel.title for panel in self.client.get_dashboard(self.id).panels]
@@ -72,7 +69,7 @@ def test_publishing_again_adds_no_second_point(monitor):
         monitor.publish(drifted(), hour=1, end=elsewhere)
         monitor.publish(empty(), hour=2)
 
-    monitor.snapshots(expected=3)
+    assert len(monitor.snapshots()) == 3
     assert monitor.titles().count("KL against its threshold") == 1
     assert monitor.series("ImageDriftFigures", label="effect") == [[0.01, 0.8]]
     assert monitor.series("ImageDriftFigures", label="n_images") == [[50, 50, 0]]
@@ -80,10 +77,35 @@ def test_publishing_again_adds_no_second_point(monitor):
     assert monitor.series("ImageDriftCause", label="blur") == [[1]]
 
 
+def test_windows_that_end_together_get_a_point_each(monitor):
+    end = START + timedelta(hours=1)
+    for _ in range(2):
+        monitor.publish(healthy(), "east")
+        monitor.publish(drifted(), "west")
+        monitor.publish(drifted(), "east", hour=1, end=end)
+
+    times = sorted(datetime.fromisoformat(each["timestamp"]) for each in monitor.snapshots())
+    assert [(time - end).total_seconds() for time in times] == [0, 1, 2]
+    assert monitor.series("ImageDriftFigures", label="effect", segment="east") == [[0.01, 0.8]]
+
+
+def test_a_ui_finds_earlier_windows_and_notices_new_monitors_and_windows(tmp_path):
+    publish_window(str(tmp_path), healthy(), context(healthy()))
+    with stock_ui(tmp_path) as ui:
+        assert len(ui.snapshots(stable_id("line"))) == 1
+        for name in ("line", "dock"):
+            publish_window(str(tmp_path), drifted(), context(drifted(), hour=1, monitor=name))
+
+        deadline = time.monotonic() + 30
+        while [len(ui.snapshots(stable_id(name))) for name in ("line", "dock")] != [2, 1]:
+            assert time.monotonic() < deadline
+            time.sleep(0.05)
+
+
 def test_a_users_edits_survive_new_windows_and_new_segments(monitor):
     monitor.publish(healthy(), "east")
     monitor.publish(healthy(), "west")
-    monitor.snapshots(expected=2)
+    assert len(monitor.snapshots()) == 2
     project = monitor.client.get_project(monitor.id)
     project.name = "Packing line"
     project.save()
@@ -104,14 +126,15 @@ def test_pruning_deletes_old_windows_but_not_the_users_snapshots(monitor):
     prune_windows(monitor.workspace, monitor.name, START)  # there is no project yet
     for hour in range(3):
         monitor.publish(healthy(), hour=hour)
-    monitor.snapshots(expected=3)
+    assert len(monitor.snapshots()) == 3
     own = Report([RowCount()]).run(pd.DataFrame({"x": [1]}), timestamp=START, name="mine")
     monitor.client.add_run(monitor.id, own)
 
     prune_windows(monitor.workspace, monitor.name, START + timedelta(hours=3))
 
-    left = monitor.snapshots(expected=2)
-    assert {each["metadata"].get("window", each["name"]) for each in left} == {"None-2", "mine"}
+    left = monitor.snapshots()
+    names = [each["metadata"].get("window", each["name"]) for each in left]
+    assert sorted(names) == ["None-2", "mine"]
 
 
 def test_the_stock_ui_draws_the_dashboard_and_a_window(evidently_ui, page, tmp_path):
@@ -121,8 +144,7 @@ def test_the_stock_ui_draws_the_dashboard_and_a_window(evidently_ui, page, tmp_p
     for hour, result in enumerate([healthy(), healthy(), broken]):
         monitor.publish(result, MARKUP, hour, report_url=link)
         monitor.publish(healthy(), "west", hour)
-    (window,) = [each["id"] for each in monitor.snapshots(expected=6) if "drift" in each["tags"]]
-    expect.set_options(timeout=30_000)
+    (window,) = [each["id"] for each in monitor.snapshots() if "drift" in each["tags"]]
     page.set_viewport_size({"width": 1280, "height": 3000})  # panels load as they come into view
 
     page.goto(f"{evidently_ui.url}/projects/{monitor.id}")
@@ -197,6 +219,16 @@ def test_an_unreachable_server_is_named_without_its_password():
         with pytest.raises(DriftguardError, match=f"{host} cannot be reached") as caught:
             publish_window(url, healthy(), context(healthy()))
     assert "hunter2" not in "".join(traceback.format_exception(caught.value))
+
+
+def test_another_kind_of_server_is_named_as_such(tmp_path):
+    with services.http_server(partial(SimpleHTTPRequestHandler, directory=tmp_path)) as url:
+        with pytest.raises(DriftguardError, match="HTTP 404"):
+            publish_window(url, healthy(), context(healthy()))
+        (tmp_path / "api/v2").mkdir(parents=True)
+        (tmp_path / "api/v2/projects").write_text("<h1>Please sign in</h1>")
+        with pytest.raises(DriftguardError, match="does not answer as Evidently does"):
+            publish_window(url, healthy(), context(healthy()))
 
 
 def test_a_bucket_is_refused_as_a_workspace():

@@ -8,7 +8,7 @@ from typing import get_args
 import numpy as np
 import pytest
 
-from driftguard.detection.result import Cause, CauseKind, Skipped
+from driftguard.detection.result import Cause, CauseKind, Skipped, TestFigures
 from driftguard.reporting.report import render_report
 from tests.reporting.results import MARKUP, START, context, drifted, empty, healthy, summary
 
@@ -46,7 +46,7 @@ def test_a_drift_report_tells_its_story_in_order(show):
         [96] * 16
     )
     assert "KL 1.25, threshold 0.125" in page.inner_text("#densities")
-    assert page.locator("#tests .significant b").all_inner_texts() == ["kl"]
+    assert page.locator("#tests .significant b").all_inner_texts() == ["KL"]
     assert page.locator("#segments .name").all_inner_texts() == ["east", "yard", "west"]
     assert "cut short" in page.inner_text("#skipped")
     assert "Version 3, 400 images" in page.inner_text("#reference")
@@ -94,6 +94,24 @@ def test_no_verdict_never_reads_as_healthy(show):
     assert page.inner_text("#verdict .badge") == "No verdict"
     assert "Is it real" not in page.inner_text("#verdict")
     assert page.locator("#densities, #tests, .ok").count() == 0
+
+
+def test_the_headline_says_why_there_is_no_alarm():
+    unreadable = replace(empty(), skipped=(Skipped("a.jpg", "the file is empty"),))
+    assert "<h1>No image could be read" in render_report(unreadable)
+    assert "<h1>The change is too small" in render_report(replace(healthy(), p_value=0.001))
+
+
+def test_a_low_kl_beside_a_drift_is_explained():
+    quiet = TestFigures("kl", "Divergence of the scores.", 0.01, 0.125, 0.7)
+    assert "KL alone would have missed" in render_report(drifted(kl=0.01, tests=(quiet,)))
+    assert "KL alone would have missed" not in render_report(drifted())
+
+
+def test_a_window_names_its_second_day_only_if_it_has_one():
+    assert "2026-03-02 08:00 to 09:00 UTC" in render_report(healthy(), context(healthy()))
+    overnight = context(healthy(), hour=15)
+    assert "2026-03-02 23:00 to 2026-03-03 00:00 UTC" in render_report(healthy(), overnight)
 
 
 def test_an_open_incident_is_mentioned_when_the_window_itself_is_ok():
