@@ -94,7 +94,7 @@ def _from_array(array: NDArray[Any], value_range: ValueRange, max_pixels: int) -
     if array.dtype.kind not in "buif":
         raise UnreadableImage(f"an array of {array.dtype.name} does not hold pixels")
     shape = array.shape
-    if array.ndim == 3 and shape[2] not in CHANNEL_COUNTS:
+    if array.ndim == 3 and shape[2] not in CHANNEL_COUNTS:  # channels first
         array = array.transpose(1, 2, 0)
     if array.ndim != 2 and (array.ndim != 3 or array.shape[2] not in CHANNEL_COUNTS):
         raise UnreadableImage(f"an array of shape {shape} is not an image with 1, 3 or 4 channels")

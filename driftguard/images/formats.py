@@ -80,7 +80,9 @@ def _open_heif(content: bytes) -> ImageFile.ImageFile:
     try:
         from pillow_heif import HeifImageFile
     except ImportError:
-        raise UnreadableImage("HEIC needs the 'heic' extra: install driftguard[heic]") from None
+        raise UnreadableImage(
+            "HEIC needs the 'heic' extra: pip install '.[heic]' in driftguard's checkout"
+        ) from None
     return HeifImageFile(BytesIO(content))
 
 

@@ -30,7 +30,7 @@ class StorageUnavailable(DriftguardError, ConnectionError):
 
 
 class NoSuchFile(DriftguardError, FileNotFoundError):
-    pass
+    """Nothing is at the location, or a folder is where a file should be."""
 
 
 def is_url(location: str) -> bool:
@@ -73,7 +73,7 @@ class Place:
             except (ImportError, ValueError) as error:
                 cause = public_name(str(error))
                 if is_s3 and isinstance(error, ImportError):
-                    cause = "S3 needs the 's3' extra: install driftguard[s3]"
+                    cause = "S3 needs the 's3' extra: pip install '.[s3]' in driftguard's checkout"
                 raise DriftguardError(f"Cannot open {name}: {cause}") from None
         if isinstance(filesystem, LocalFileSystem):
             return cls.at(path)

@@ -103,6 +103,12 @@ def test_a_file_that_states_its_white_level_is_believed(value_range):
     as_text = b"P2 3 1 4095\n0 1365 4095\n"
     assert pixels(as_text, value_range=value_range).tolist() == [[0, 85, 255]]
 
+    packed = BytesIO(tiff(np.array([[0x55, 0x5F, 0xFF]], np.uint8)))
+    with tifffile.TiffFile(packed) as file:
+        file.pages.first.tags["ImageWidth"].overwrite(2)
+        file.pages.first.tags["BitsPerSample"].overwrite(12)
+    assert pixels(packed.getvalue(), value_range=value_range).tolist() == [[85, 255]]
+
 
 @pytest.mark.parametrize("dtype", ["float16", "float32", "float64"])
 @pytest.mark.parametrize("picture", [GREY, COLOUR], ids=["grey", "colour"])
