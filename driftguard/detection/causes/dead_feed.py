@@ -11,15 +11,13 @@ from driftguard.detection.causes.traits import Floats, Traits
 from driftguard.detection.result import Cause
 
 # In grey levels, between eighths of the frame.
-MAX_BLANK_CONTRAST = 2
-# The share of a noisy image's variance that is left between its eighths, in the smallest images.
-NOISE_LEFT = 1 / 16
+MAX_BLANK_CONTRAST = 1.5
 # Fewer copies than this are a file saved twice.
 MIN_COPIES = 4
 # Near copies are this many times closer than the reference's closest images.
 NEAR_COPY_RATIO = 4
 MAX_CANDIDATE_FRAMES = 100
-MAX_CHANCE = 1e-3
+MAX_CHANCE = 0.01
 
 Mask = NDArray[np.bool_]
 Digests = NDArray[np.int64]
@@ -34,7 +32,7 @@ class Blanks:
     def __init__(self, reference: Traits) -> None:
         # Plain subjects, such as fabric, are blank only once they lose what little they have.
         self._least = [np.quantile(values, 0.2) / 3 for values in _contrasts(reference)]
-        self._usual_share = float(self._among(reference).mean())
+        self._usual_share = _share_at_most(self._among(reference))
 
     def find(self, batch: Traits) -> Dead | None:
         blank = self._among(batch)
@@ -56,7 +54,7 @@ class Blanks:
 
 class Repeats:
     def __init__(self, reference: Traits, digests: Digests) -> None:
-        self._usual_share = float(_copied(digests).mean())
+        self._usual_share = _share_at_most(_copied(digests))
         distances = _distances(reference)
         closest = np.where(distances > 0, distances, np.inf).min(axis=1)
         self._near = float(np.quantile(closest, 0.1, method="lower")) / NEAR_COPY_RATIO
@@ -81,7 +79,8 @@ class Repeats:
 def _contrasts(images: Traits) -> tuple[Floats, Floats]:
     """In grey levels: between eighths of the frame with the noise taken out, and overall."""
     coarse, overall = np.expm1(images["coarse_contrast"]), np.expm1(images["log_contrast"])
-    return np.sqrt((coarse**2 - NOISE_LEFT * overall**2).clip(min=0)), overall
+    pixels_a_cell = np.exp(images["log_width"] + images["log_height"]) / 64
+    return np.sqrt((coarse**2 - overall**2 / pixels_a_cell).clip(min=0)), overall
 
 
 def _copied(digests: Digests) -> Mask:
@@ -96,9 +95,14 @@ def _distances(images: Traits) -> Floats:
     return distances
 
 
+def _share_at_most(images: Mask) -> float:
+    """What a reference has never shown may still happen now and then."""
+    return (images.sum() + 1) / (len(images) + 1)
+
+
 def _too_many(images: Mask, usual_share: float) -> bool:
     by_chance = binom.sf(images.sum() - 1, len(images), usual_share)
-    return bool(images.mean() > max(0.01, 1.5 * usual_share) and by_chance < MAX_CHANCE)
+    return bool(images.mean() > 1.5 * usual_share and by_chance < MAX_CHANCE)
 
 
 def _counted(images: Mask) -> str:

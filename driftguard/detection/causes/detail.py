@@ -11,8 +11,8 @@ from driftguard.detection.result import CauseKind
 # All of these are natural logarithms of ratios.
 MARGIN = 0.05
 MIN_SIZE_CHANGE = 0.02
-MIN_ENLARGING_RIPPLE = 0.7
-MIN_RIPPLE_RISE = 0.45
+MIN_ENLARGING_RIPPLE = 0.45
+MIN_RIPPLE_RISE = 0.3
 # JPEG's blocks keep some texture inside them at any quality; repeated pixels have none.
 PIXELATED_BLOCKINESS = 4
 MIN_BLOCKINESS_RISE = 0.12
@@ -39,7 +39,8 @@ def resized(shift: Shift, found: Set[CauseKind]) -> Finding | None:
 
 
 def enlarged(shift: Shift, found: Set[CauseKind]) -> Finding | None:
-    if "resolution" in found:
+    # The straight edge of a cover can look like a ripple, or like the edge of a block.
+    if found & {"resolution", "obstruction"}:
         return None
     images = shift.focus(shift.rising("enlarging_ripple", "blockiness"), MARGIN)
     if images.real_change("blockiness") > PIXELATED_BLOCKINESS:
@@ -61,7 +62,7 @@ def enlarged(shift: Shift, found: Set[CauseKind]) -> Finding | None:
 
 
 def compression(shift: Shift, found: Set[CauseKind]) -> Finding | None:
-    if "resolution" in found:
+    if found & {"resolution", "obstruction"}:
         return None
     images = shift.focus(shift.rising("blockiness", "ripple_8", "empty_middle_share"), MARGIN / 2)
     rise = images.change("blockiness")
@@ -83,8 +84,7 @@ def blur(shift: Shift, found: Set[CauseKind]) -> Finding | None:
         return None
     images = shift.focus(shift.falling(*SHARPNESS), MARGIN)
     softening = _softening(images)
-    # A cover takes the detail of its own part of the frame with it.
-    if softening < (VISIBLE_SOFTENING if "obstruction" in found else MIN_SOFTENING):
+    if softening < MIN_SOFTENING or ("obstruction" in found and not _softens_whole_frame(images)):
         return None
     # Blur only takes away: where there is more fine detail than before, the subject changed.
     if images.change("band_2") > max(0, images.change("coarse_contrast")):
@@ -114,6 +114,12 @@ def noise(shift: Shift, found: Set[CauseKind]) -> Finding | None:
 
 def _softening(images: Shift) -> float:
     return -min(images.real_change(name) for name in SHARPNESS)
+
+
+def _softens_whole_frame(images: Shift) -> bool:
+    """Whether detail was lost even in the parts that a cover left clear."""
+    before, after = images.maps("sharpness_map")
+    return bool(np.quantile(before - after, 0.1) > VISIBLE_SOFTENING)
 
 
 def _size(images: Traits) -> str:

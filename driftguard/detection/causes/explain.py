@@ -60,19 +60,15 @@ class Explainer:
             return tuple(found.cause for found in dead)
 
         shift = self._shift(batch, traits, live, by_time)
-        findings = _findings(shift)
-        faults = [Cause(finding.kind, finding.message) for finding in findings]
-        is_fault = bool(findings) and _explain_the_shift(findings)
-        if dead:
-            return (*(found.cause for found in dead), *(faults if is_fault else ()))
-        if is_fault:
-            return tuple(faults)
-        # A new size is a fact, whatever else has changed.
-        sizes = detail.resized(shift, set())
-        return (
-            content(shift, novelty_p_values),
-            *([Cause(sizes.kind, sizes.message)] if sizes else []),
-        )
+        faults = _faults(shift)
+        if not dead and not faults:
+            # A new size is a fact, whatever else has changed.
+            size = detail.resized(shift, set())
+            return (content(shift, novelty_p_values), *([size.cause] if size else []))
+        # A fault in most of the batch comes first: it may have left the dullest images blank.
+        if faults and len(faults[0].images.now) > shift.batch_size / 2:
+            return tuple(found.cause for found in (*faults, *dead))
+        return tuple(found.cause for found in (*dead, *faults))
 
     def _shift(self, batch: Sample, traits: Traits, live: Rows, by_time: bool) -> Shift:
         rows = _spaced(live, MAX_BATCH_IMAGES)
@@ -87,21 +83,20 @@ class Explainer:
         )
 
 
-def _findings(shift: Shift) -> list[Finding]:
-    """The most severe first, one of each kind."""
+def _faults(shift: Shift) -> list[Finding]:
+    """The most severe first, one of each kind; none unless they account for the shift."""
     findings: list[Finding] = []
     for rule in RULES:
         found = {finding.kind for finding in findings}
         if (finding := rule(shift, found)) and finding.kind not in found:
             findings.append(finding)
+    if not findings:
+        return []
     findings.sort(key=lambda finding: -finding.severity)
-    least = SIDE_EFFECT * min(2, findings[0].severity) if findings else 0
-    return [finding for finding in findings if finding.severity >= least]
-
-
-def _explain_the_shift(findings: list[Finding]) -> bool:
-    found = {finding.kind for finding in findings}
-    return len(findings) <= MAX_FAULTS and unexplained(findings[0].images, found) < 1
+    least = SIDE_EFFECT * min(2, findings[0].severity)
+    faults = [finding for finding in findings if finding.severity >= least]
+    left = unexplained(faults[0].images, {fault.kind for fault in faults})
+    return faults if len(faults) <= MAX_FAULTS and left < 1 else []
 
 
 def _spaced(rows: Rows, most: int) -> Rows:

@@ -5,13 +5,14 @@ from collections.abc import Set
 import numpy as np
 
 from driftguard.detection.causes.shift import Finding, Shift
-from driftguard.detection.causes.traits import DARK
+from driftguard.detection.causes.traits import DARK, Floats
 from driftguard.detection.result import CauseKind
 
 TONES = ("darkest", "shadows", "median", "highlights", "brightest")
 TINTS = ("red_tint", "blue_tint")
 HIGHLIGHT_TINTS = ("highlight_red_tint", "highlight_blue_tint")
 EXPOSURE: Set[CauseKind] = {"darker", "brighter", "contrast"}
+FINE_DETAIL: Set[CauseKind] = {"blur", "noise", "compression", "resolution"}
 
 TONE_MARGIN = 2  # grey levels
 # Shares of the brightest tone.
@@ -33,21 +34,18 @@ HUES = ("red", "yellow", "green", "cyan", "blue", "magenta")
 
 def exposure(shift: Shift, found: Set[CauseKind]) -> Finding | None:
     images = shift.focus(shift.moving(*TONES, "range"), TONE_MARGIN)
-    white = images.before("brightest") + DARK
-    largest = max(abs(images.real_change(name)) for name in (*TONES, "range")) / white
+    # Blur and noise move the extremes by themselves.
+    telling = TONES[1:-1] if found & FINE_DETAIL else (*TONES, "range")
+    largest = max(abs(images.real_change(name)) for name in telling)
+    largest /= images.before("brightest") + DARK
     if largest < MIN_TONE_CHANGE or ("obstruction" in found and not _dims_whole_frame(images)):
         return None
-    darkest, shadows, _, highlights, brightest = (images.change(name) for name in TONES)
-    low, high, mean = (
-        (darkest + shadows) / 2,
-        (highlights + brightest) / 2,
-        images.change("brightness"),
-    )
-    # Exposure, offset and gamma move all tones one way. Contrast moves the ends opposite ways.
-    opposed = low * high < 0 and min(abs(low), abs(high)) > max(abs(low), abs(high)) / 4
-    if opposed or abs(mean) < abs(high - low) / 6:
+    if _is_contrast(images):
         return _contrast(images, found)
-    if abs(mean) < MIN_TONE_CHANGE * images.before("brightness"):
+    mean = images.change("brightness")
+    # A cast that leaves one channel alone changes the brightness too.
+    least = min(np.sign(mean) * _channel_changes(images)) / (images.before("brightness") + DARK)
+    if least < MIN_TONE_CHANGE or (found and not images.real_change("brightness")):
         return None
     before, after = images.before("brightness"), images.after("brightness")
     kind: CauseKind = "darker" if mean < 0 else "brighter"
@@ -68,10 +66,12 @@ def color_cast(shift: Shift, found: Set[CauseKind]) -> Finding | None:
         max(abs(images.real_change(name)) for name in names) for names in (TINTS, HIGHLIGHT_TINTS)
     )
     # A tone curve or a cover deepens or dilutes the colours that are there, but white stays white.
-    has_other_reason = found & {*EXPOSURE, "obstruction"}
-    size = in_highlights if has_other_reason else max(overall, in_highlights)
+    if found & {*EXPOSURE, "obstruction", "compression"}:
+        size = in_highlights if in_highlights > VISIBLE_TINT_CHANGE / 2 else 0
+    else:
+        size = max(overall, in_highlights)
     red, blue = (images.change(name) for name in TINTS)
-    if size < MIN_TINT_CHANGE or max(abs(red), abs(blue)) < MIN_TINT_CHANGE:
+    if min(size, max(abs(red), abs(blue))) < MIN_TINT_CHANGE:
         return None
     hue = HUES[round(np.arctan2(-np.sqrt(3) * blue, 2 * red - blue) / (np.pi / 3)) % len(HUES)]
     message = (
@@ -99,6 +99,24 @@ def saturation(shift: Shift, found: Set[CauseKind]) -> Finding | None:
     return Finding("color", message, severity, images)
 
 
+def _is_contrast(images: Shift) -> bool:
+    """Exposure, offset and gamma move all tones one way. Contrast moves the ends opposite ways."""
+    darkest, shadows, _, highlights, brightest = (images.change(name) for name in TONES)
+    low, high = (darkest + shadows) / 2, (highlights + brightest) / 2
+    if low * high < 0 and min(abs(low), abs(high)) > max(abs(low), abs(high)) / 4:
+        return True
+    # Where the light varies over time, a brightness that the reference has seen is no change.
+    if images.lookalikes is not None and not images.real_change("brightness"):
+        return bool(images.real_change("coarse_contrast"))
+    return abs(images.change("brightness")) < abs(high - low) / 6
+
+
+def _channel_changes(images: Shift) -> Floats:
+    red, blue = images.change("red_cast"), images.change("blue_cast")
+    green = images.change("brightness") - 0.299 * red - 0.114 * blue
+    return green + np.array([red, 0, blue])
+
+
 def _contrast(images: Shift, found: Set[CauseKind]) -> Finding | None:
     change = images.change("coarse_contrast")
     # In a small image, blur reaches from one eighth of the frame into the next.
@@ -115,8 +133,8 @@ def _contrast(images: Shift, found: Set[CauseKind]) -> Finding | None:
 
 def _dims_whole_frame(images: Shift) -> bool:
     """Whether the brightness changed even in the parts that a cover left clear."""
-    before, after = (traits["brightness_map"].mean(axis=0) for traits in (images.usual, images.now))
-    return bool(np.quantile(np.abs(after - before) / (before + DARK), 0.2) > 0.15)
+    before, after = images.maps("brightness_map")
+    return bool(np.quantile(np.abs(after - before) / (before + DARK), 0.1) > 0.15)
 
 
 def _turned_grey(images: Shift) -> bool:

@@ -33,31 +33,25 @@ def obstruction(shift: Shift, found: Set[CauseKind]) -> Finding | None:
         return None
     images = shift.focus(_standing_out(shift), margin=2)
     before, after = _levels(images.usual), _levels(images.now)
-    changes = _local_changes(before, after)
+    by_chance = images.chance * images.usual["brightness_map"].std(axis=0)
+    changes = _local_changes(before, after, by_chance)
     if changes is None:
         return None
     area = _largest_area(changes > changes.max() / 2)
     depth = float(changes.max() / (before.mean() + DARK))
-    spread = images.usual["brightness_map"].std(axis=0)
-    if (
-        area is None
-        or depth < MIN_DEPTH
-        or changes.max() < MIN_Z * images.chance * spread[area].mean()
-    ):
+    if area is None or depth < MIN_DEPTH or changes.max() < MIN_Z * by_chance[area].mean():
         return None
     if not _is_hidden(images, area):
         return None
     was, now = before[:, area].mean(), after[:, area].mean()
-    look = (
-        "dark"
-        if now < was - changes.max() / 3
-        else "bright"
-        if now > was + changes.max() / 3
-        else "flat"
-    )
+    if abs(now - was) < changes.max() / 2:
+        look, evidence = "plain", "the picture there has lost its variety"
+    else:
+        look = "dark" if now < was else "bright"
+        evidence = f"brightness there went from {was:.0f} to {now:.0f} out of 255"
     message = (
         f"Something {look} covers about {area.mean():.0%} of the frame, at the {_place(area)}, "
-        f"{images.extent}: brightness there went from {was:.0f} to {now:.0f} out of 255."
+        f"{images.extent}: {evidence}."
     )
     return Finding("obstruction", message, max(1, depth / VISIBLE_DEPTH), images)
 
@@ -84,7 +78,7 @@ def _levels(images: Traits) -> Floats:
     return ordered[(QUANTILES * len(images)).astype(int)].astype(float)
 
 
-def _local_changes(before: Floats, after: Floats) -> Floats | None:
+def _local_changes(before: Floats, after: Floats, by_chance: Floats) -> Floats | None:
     """The change in each cell, unless it is all over the frame or one tone curve makes it."""
     powers = np.vander(before.ravel() / 255, 4)
     curved = powers @ np.linalg.lstsq(powers, after.ravel(), rcond=1e-4)[0]
@@ -92,7 +86,9 @@ def _local_changes(before: Floats, after: Floats) -> Floats | None:
     beyond_curve: Floats = np.abs(after - curved.reshape(after.shape)).mean(axis=0)
     # The second finds a cover when the exposure has changed as well.
     for changes in (plain, beyond_curve):
-        is_local = np.quantile(changes, MIN_CLEAR_SHARE) < MAX_CLEAR_CHANGE * changes.max()
+        is_local = (
+            np.quantile(changes - by_chance, MIN_CLEAR_SHARE) < MAX_CLEAR_CHANGE * changes.max()
+        )
         if is_local and beyond_curve.max() > changes.max() / 3:
             return changes
     return None
@@ -107,7 +103,7 @@ def _largest_area(changed: Area) -> Area | None:
 
 def _is_hidden(images: Shift, area: Area) -> bool:
     """A cover takes away detail, or the differences between images. Another subject has its own."""
-    before, after = (traits["sharpness_map"].mean(axis=0) for traits in (images.usual, images.now))
+    before, after = images.maps("sharpness_map")
     covered = area.reshape(4, 2, 4, 2).mean(axis=(1, 3))
     weights = covered**2 / np.sum(covered**2)
     change = after - before

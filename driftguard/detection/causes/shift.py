@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import xlogy
 
 from driftguard.detection.causes.traits import Floats, Traits
-from driftguard.detection.result import CauseKind
+from driftguard.detection.result import Cause, CauseKind
 from driftguard.detection.sample import Rows
 
 # Dozens of traits are looked at, so chance gets a wide berth.
@@ -21,6 +21,8 @@ MIN_LIFT = 4
 # From here on, the others cannot be told from the mildest of the affected.
 WHOLE_BATCH = 0.75
 MAX_CUTS = 64
+# Where the reference varies over time, all but this share at either end is normal.
+RARE = 0.02
 
 
 class Symptom(NamedTuple):
@@ -74,7 +76,17 @@ class Shift:
         """The change in a trait, or zero if chance or everyday variety could have made it."""
         change = self.change(name)
         needed = max(MIN_EFFECT, MIN_Z * self.chance) * self.reference[name].std()
-        return change if abs(change) > needed else 0.0
+        if abs(change) <= needed:
+            return 0.0
+        if self.lookalikes is not None:
+            # The reference may have seen this subject only by night, and others by day.
+            low, high = np.quantile(self.reference[name], [RARE, 1 - RARE])
+            return 0.0 if low <= self.after(name) <= high else change
+        return change
+
+    def maps(self, name: str) -> tuple[Floats, Floats]:
+        """The mean map before and after."""
+        return self.usual[name].mean(axis=0), self.now[name].mean(axis=0)
 
     def rising(self, *names: str) -> list[Symptom]:
         return [Symptom(self.reference[name], self.now[name]) for name in names]
@@ -107,6 +119,10 @@ class Finding(NamedTuple):
     message: str
     severity: float  # 1 is about where anybody would notice
     images: Shift
+
+    @property
+    def cause(self) -> Cause:
+        return Cause(self.kind, self.message)
 
 
 def _excess(symptom: Symptom, margin: float, independence: float) -> tuple[float, float]:
