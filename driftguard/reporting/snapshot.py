@@ -52,7 +52,7 @@ def snapshot_json(result: Result, context: MonitorContext, key: str, report_url:
             "segment": segment,
             "window": encodable(context.window_id),
             "reference_version": str(context.reference_version),
-            "driftguard_key": key,
+            window_keys.METADATA_FIELD: key,
         },
         tags=[result.status, *series[CAUSE]],
         metric_results=metrics,

@@ -12,6 +12,8 @@ from datetime import UTC, datetime
 
 from driftguard.reporting.context import MonitorContext
 
+METADATA_FIELD = "driftguard_key"
+
 
 def new_key(context: MonitorContext, published: Iterable[str]) -> str:
     """Its time is the first free second from the window's end.

@@ -37,7 +37,7 @@ def headline(result: Result) -> str:
             return "No image could be read"
         return "Too few images to judge"
     if result.status == "ok":
-        if result.p_value <= result.alpha:
+        if result.p_value <= result.alpha and result.effect <= result.min_effect:
             return "The change is too small to matter"
         return "The images look like the reference"
     if result.causes:

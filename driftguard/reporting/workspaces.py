@@ -16,7 +16,7 @@ import requests
 
 from driftguard.errors import DriftguardError
 from driftguard.files import write_atomically
-from driftguard.reporting.window_keys import is_key
+from driftguard.reporting.window_keys import METADATA_FIELD, is_key
 
 _NAMESPACE = uuid.UUID("0b5c7d0e-6f0a-4d58-9a44-1f6c2a9e83d7")
 _TIMEOUT_SECONDS = 30
@@ -99,9 +99,9 @@ class RemoteProject:
     def snapshots(self) -> dict[str, str]:
         """The window key of each of our snapshots, by the snapshot's id."""
         return {
-            snapshot["id"]: snapshot["metadata"]["driftguard_key"]
+            snapshot["id"]: snapshot["metadata"][METADATA_FIELD]
             for snapshot in self._get(f"projects/{self.id}/snapshots")
-            if "driftguard_key" in snapshot["metadata"]
+            if METADATA_FIELD in snapshot["metadata"]
         }
 
     def add_snapshot(self, key: str, snapshot: str) -> None:

@@ -106,7 +106,7 @@ def test_a_users_edits_survive_new_windows_and_new_segments(monitor):
     monitor.publish(healthy(), "east")
     monitor.publish(healthy(), "west")
     assert len(monitor.snapshots()) == 2
-    project = monitor.client.get_project(monitor.id)
+    (project,) = monitor.client.search_project(monitor.name)
     project.name = "Packing line"
     project.save()
     project.dashboard.delete_panel("Volume", tab="General")

@@ -8,9 +8,11 @@ from pathlib import Path
 import pandas as pd
 import pytest
 from evidently import DataDefinition, Dataset, Report
+from evidently.core.datasets import DescriptorTest
 from evidently.core.report import Snapshot
 from evidently.metrics import ValueDrift
 from evidently.metrics.group_by import GroupBy
+from evidently.presets import DataDriftPreset
 from evidently.tests import lt
 from playwright.sync_api import expect
 
@@ -72,6 +74,13 @@ def test_the_descriptor_takes_an_alias_and_settings(paths):
     assert (frame["masked_nll"] < frame["image_nll"]).all()
 
 
+def test_a_descriptor_test_names_its_column(paths):
+    test = DescriptorTest(lt(1000), column="image_nll", alias="plausible")
+    scores = ImageScores("image", tests=[test])
+    frame = dataset([paths["clean"][0], None], descriptors=[scores]).as_dataframe()
+    assert frame["plausible"].tolist() == [True, False]
+
+
 def test_a_column_without_images_gets_no_scores():
     frame = dataset([None, None], descriptors=[ImageScores("image")]).as_dataframe()
     assert frame["image_nll"].isna().all()
@@ -100,7 +109,9 @@ def test_the_verdict_and_the_figures_are_driftguards(paths, reference, batch, st
 
 def test_plain_frames_will_do_and_the_reference_data_make_the_reference(paths):
     current, earlier = (pd.DataFrame({"image": paths[name]}) for name in ("blurred", "reference"))
-    assert statuses(Report([ImageDrift("image")]).run(current, earlier)) == ["FAIL"]
+    current["temperature"], earlier["temperature"] = 20.5, 20.5
+    report = Report([ImageDrift("image"), DataDriftPreset(columns=["temperature"])])
+    assert statuses(report.run(current, earlier)) == ["FAIL"]
 
 
 def test_a_saved_reference_is_used_without_recording_its_location(paths, reference, tmp_path):

@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 from pathlib import Path
 
@@ -38,6 +39,12 @@ def test_each_monitor_and_segment_has_its_figures(tmp_path, promtool):
     assert values("window_effect", segment="yard") == []
     with (tmp_path / "driftguard.prom").open() as file:
         subprocess.run([promtool, "check", "metrics"], stdin=file, check=True)
+
+
+def test_the_manual_lists_every_metric(tmp_path):
+    samples = written(tmp_path, MonitorState("line", START, [summary(drifted())], 0, 0))
+    manual = (RULES.parents[1] / "docs" / "prometheus.md").read_text("utf-8")
+    assert set(re.findall(r"`(driftguard_\w+)`", manual)) == {sample.name for sample in samples}
 
 
 def test_the_example_rules_fire_for_a_broken_monitor_only(tmp_path, promtool):

@@ -3,12 +3,15 @@ import subprocess
 import sys
 from dataclasses import replace
 from datetime import timedelta
+from io import BytesIO
 from typing import get_args
 
 import numpy as np
 import pytest
+from PIL import Image
 
-from driftguard.detection.result import Cause, CauseKind, Skipped, TestFigures
+from driftguard.detection.result import Cause, CauseKind, Example, Skipped, TestFigures
+from driftguard.images.views import PREVIEW_SIDE
 from driftguard.reporting.report import render_report
 from tests.reporting.results import MARKUP, START, context, drifted, empty, healthy, summary
 
@@ -133,7 +136,12 @@ def test_every_cause_has_a_headline_of_its_own():
 def test_the_size_is_bounded_whatever_the_batch():
     long = "<" * 5000
     skipped = tuple(Skipped(long, f"reason {index}") for index in range(100_000))
-    result = drifted(long, n_images=10**7, skipped=skipped)
+    noise = BytesIO()
+    pixels = np.random.default_rng(0).integers(0, 256, (PREVIEW_SIDE, PREVIEW_SIDE, 3), np.uint8)
+    Image.fromarray(pixels).save(noise, "JPEG", quality=90)
+    examples = (Example(long, 0.01, noise.getvalue()),) * 1000
+    exhibits = replace(drifted()._exhibits, novel=examples, typical=examples)
+    result = drifted(n_images=10**7, skipped=skipped, _exhibits=exhibits)
     windows = [summary(result, f"{long}{hour}", hour) for hour in range(3000)]
     html = render_report(result, context(result, "east", history=windows, segments=windows))
     assert len(html.encode()) < 1_000_000
