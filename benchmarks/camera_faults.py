@@ -44,7 +44,9 @@ def shadow(
 ) -> Image.Image:
     across = np.exp(-0.5 * ((np.arange(image.width) / image.width - x) / sd) ** 2)
     down = np.exp(-0.5 * ((np.arange(image.height) / image.height - y) / sd) ** 2)
-    return _from_floats(np.asarray(image) * np.float32(1 - depth * np.outer(down, across))[..., None])
+    return _from_floats(
+        np.asarray(image) * np.float32(1 - depth * np.outer(down, across))[..., None]
+    )
 
 
 def rotated(image: Image.Image) -> Image.Image:

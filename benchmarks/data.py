@@ -1,15 +1,20 @@
 """The benchmark data: Parquet files with an `image` column, or folders of images."""
 
 import argparse
+import warnings
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from PIL import Image
 
+from driftguard import DriftguardWarning
 from driftguard.images.decoding import decode
 from driftguard.images.sources import find_images
 
 
 def argument_parser(description: str | None) -> argparse.ArgumentParser:
+    # Benchmarks build small and dependent references on purpose.
+    warnings.simplefilter("ignore", DriftguardWarning)
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("data", type=Path, help="the folder that holds paper/ and real/")
     return parser
@@ -21,3 +26,10 @@ def source(data: Path, name: str) -> Path:
 
 def load_images(data: Path, name: str) -> list[Image.Image]:
     return [decode(item.read()).convert("RGB") for item in find_images(source(Path(data), name))]
+
+
+def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    """As Markdown, each row as soon as it is known."""
+    print(f"\n{title}\n\n| {' | '.join(header)} |\n|{'---|' * len(header)}", flush=True)
+    for row in rows:
+        print(f"| {' | '.join(row)} |", flush=True)

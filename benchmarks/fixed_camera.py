@@ -1,6 +1,7 @@
 """A simulated camera over a production line: light follows the day, and products come in runs."""
 
 from collections.abc import Iterator, Sequence
+from itertools import chain
 
 import numpy as np
 from PIL import Image
@@ -17,10 +18,12 @@ def frames(
     rng = np.random.default_rng(seed)
     scene = background.resize(SIZE)
     catalogue = [product.resize((88, 88)) for product in products[:PRODUCTS]]
+    # Every product comes once in a round, so that a reference of a few days has seen them all.
+    schedule = chain.from_iterable(rng.permutation(PRODUCTS) for _ in range(count))
     cloud, left_in_run = 0.0, 0
     for index in range(count):
         if not left_in_run:
-            product, left_in_run = catalogue[rng.integers(PRODUCTS)], rng.integers(*RUN_LENGTHS)
+            product, left_in_run = catalogue[next(schedule)], rng.integers(*RUN_LENGTHS)
         left_in_run -= 1
         turned = product.convert("RGBA").rotate(rng.normal(0, 6), Image.Resampling.BICUBIC)
         frame = scene.copy()

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 import safetensors.torch
 import torch
-from huggingface_hub import hf_hub_download
 from PIL import Image
 from torch import Tensor, nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
@@ -25,38 +24,46 @@ class Block(nn.Module):
         return self.residual(maps).add_(self.shortcut(maps)).relu_()
 
 
-def resnet18(weights: str | None = None) -> nn.Module:
+def resnet18(pretrained: bool = True) -> nn.Module:
     """Channels last and with batch norm folded in: the peer at its fastest without a compiler."""
-    path = weights or hf_hub_download("timm/resnet18.a1_in1k", "model.safetensors")
-    tensors = safetensors.torch.load_file(path)
+    tensors = _download() if pretrained else None
 
-    def convolution(name: str, norm_name: str, stride: int) -> nn.Module:
-        outputs, inputs, kernel, _ = tensors[f"{name}.weight"].shape
-        layer = nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2, bias=False)
-        layer.load_state_dict({"weight": tensors[f"{name}.weight"]})
-        norm = nn.BatchNorm2d(outputs)
-        norm.load_state_dict({key: tensors[f"{norm_name}.{key}"] for key in norm.state_dict()})
+    def convolution(name: str, norm_name: str, shape: tuple[int, int, int, int]) -> nn.Module:
+        """`shape`: inputs, outputs, kernel and stride."""
+        layer = nn.Conv2d(*shape, padding=shape[2] // 2, bias=False)
+        norm = nn.BatchNorm2d(layer.out_channels)
+        if tensors:
+            layer.load_state_dict({"weight": tensors[f"{name}.weight"]})
+            norm.load_state_dict({key: tensors[f"{norm_name}.{key}"] for key in norm.state_dict()})
         return fuse_conv_bn_eval(layer.eval(), norm.eval())
 
-    def block(name: str) -> Block:
-        halves = f"{name}.downsample.0.weight" in tensors
+    def block(stage: int, index: int) -> Block:
+        name, width = f"layer{stage}.{index}", 32 << stage
+        stride = 2 if stage > 1 and index == 0 else 1
+        shortcut = (f"{name}.downsample.0", f"{name}.downsample.1", (width // 2, width, 1, 2))
         return Block(
-            convolution(f"{name}.conv1", f"{name}.bn1", 2 if halves else 1),
-            convolution(f"{name}.conv2", f"{name}.bn2", 1),
-            convolution(f"{name}.downsample.0", f"{name}.downsample.1", 2)
-            if halves
-            else nn.Identity(),
+            convolution(f"{name}.conv1", f"{name}.bn1", (width // stride, width, 3, stride)),
+            convolution(f"{name}.conv2", f"{name}.bn2", (width, width, 3, 1)),
+            convolution(*shortcut) if stride == 2 else nn.Identity(),
         )
 
     network = nn.Sequential(
-        convolution("conv1", "bn1", 2),
+        convolution("conv1", "bn1", (3, 64, 7, 2)),
         nn.ReLU(inplace=True),
         nn.MaxPool2d(3, 2, 1),
-        *(block(f"layer{stage}.{index}") for stage in range(1, 5) for index in range(2)),
+        *(block(stage, index) for stage in range(1, 5) for index in range(2)),
         nn.AdaptiveAvgPool2d(1),
         nn.Flatten(),
     )
     return network.eval().to(memory_format=torch.channels_last)
+
+
+def _download() -> dict[str, Tensor]:
+    from huggingface_hub import hf_hub_download
+
+    return safetensors.torch.load_file(
+        hf_hub_download("timm/resnet18.a1_in1k", "model.safetensors")
+    )
 
 
 def resized(image: Image.Image) -> np.ndarray:

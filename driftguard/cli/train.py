@@ -36,7 +36,9 @@ def train(
     ] = 0.8,
     seed: Annotated[int, typer.Option(min=0, help="Of the weights and the batches.")] = 0,
     checkpoint_every: Annotated[int, typer.Option(min=1, help="Also validates.")] = 500,
-    resume: Annotated[bool, typer.Option("--resume", help="Go on from the checkpoint.")] = False,
+    resume: Annotated[
+        bool, typer.Option("--resume", help="Go on from the checkpoint; --steps may differ.")
+    ] = False,
     device: Device = "auto",
 ) -> None:
     """Train weights of your own. The shipped ones need no training."""

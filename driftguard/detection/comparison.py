@@ -97,7 +97,9 @@ class Comparison:
 
         weights = _novelty_weights(np.r_[held_out.placement.novelty, batch.placement.novelty])
         held_out_weights, batch_weights = np.split(weights, [len(held_out.placement)])
-        self._lay_out(self._columns(held_out, held_out_weights), self._columns(batch, batch_weights))
+        self._lay_out(
+            self._columns(held_out, held_out_weights), self._columns(batch, batch_weights)
+        )
 
     def _columns(self, side: Side, novelty_weights: Floats) -> dict[str, Floats]:
         return side.columns | {
@@ -128,15 +130,17 @@ class Comparison:
             name: sums[:, self._at[name]] * (self._root_sizes / sd.clip(min=MIN_MEASURE_SD))
             for name, sd in self._sd.items()
         }
-        return np.column_stack([
-            self._kl(sums[:, self._at["kl"]]),
-            self._square_distances(sums),
-            np.abs(z["one_measure"]).max(axis=1),
-            np.abs(z["one_place"]).max(axis=1),
-            # One-sided: images that the coordinates were fitted on lie unusually near.
-            z["spread"].max(axis=1),
-            sums[:, self._at["far_off"]] / self._n + self._mean[self._at["far_off"]],
-        ])
+        return np.column_stack(
+            [
+                self._kl(sums[:, self._at["kl"]]),
+                self._square_distances(sums),
+                np.abs(z["one_measure"]).max(axis=1),
+                np.abs(z["one_place"]).max(axis=1),
+                # One-sided: images that the coordinates were fitted on lie unusually near.
+                z["spread"].max(axis=1),
+                sums[:, self._at["far_off"]] / self._n + self._mean[self._at["far_off"]],
+            ]
+        )
 
     def largest_distance(self) -> float:
         """Between the sides' mean directions in any block, net of sampling noise."""
@@ -155,7 +159,9 @@ class Comparison:
 
     def _batch_sums(self, subsets: Subsets) -> Floats:
         """Of the centred table, where the two sides' sums cancel but for the squares."""
-        drawn = torch.nn.functional.embedding_bag(torch.from_numpy(subsets), self._table, mode="sum")
+        drawn = torch.nn.functional.embedding_bag(
+            torch.from_numpy(subsets), self._table, mode="sum"
+        )
         if self._batch_is_drawn:
             return drawn.numpy()
         sums = -drawn.numpy()

@@ -10,7 +10,9 @@ STANDARD_DEVIATIONS_A_UNIT = 4.0
 CHANCE_ALLOWANCE = 3
 
 
-def effect_size(comparison: Comparison, novelty_p_values: NDArray[np.float64], held_out: int) -> float:
+def effect_size(
+    comparison: Comparison, novelty_p_values: NDArray[np.float64], held_out: int
+) -> float:
     """The largest of three shifts: of a whole signature, of one measure, and of a few images.
 
     A far-off image has moved by about one unit, so their share gives a root mean square shift.

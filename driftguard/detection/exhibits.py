@@ -61,7 +61,9 @@ def examples(
     sizes = zip(chosen._values("width"), chosen._values("height"), strict=True)
     return tuple(
         Example(name, float(p_value), preview and _in_proportion(preview, size))
-        for name, p_value, preview, size in zip(chosen.names, p_values, previews, sizes, strict=True)
+        for name, p_value, preview, size in zip(
+            chosen.names, p_values, previews, sizes, strict=True
+        )
     )
 
 

@@ -53,7 +53,12 @@ DETAIL = {
     "ripple_8": 0.1,
 }
 # Row-major grids over the frame: name: (cells a side, tolerance).
-GRIDS = {"brightness": (8, 2.0), "red_cast": (4, 0.7), "blue_cast": (4, 0.7), "sharpness": (4, 0.05)}
+GRIDS = {
+    "brightness": (8, 2.0),
+    "red_cast": (4, 0.7),
+    "blue_cast": (4, 0.7),
+    "sharpness": (4, 0.05),
+}
 
 TOLERANCES = {
     "tone": np.array(list(TONE.values())),
@@ -152,7 +157,7 @@ def _detail(mosaics: NDArray[np.uint8]) -> tuple[dict[str, NDArray[np.floating]]
     level = by_group.mean(axis=2)
     ordered = np.sort(by_group[:, :6], axis=2)
     # Blur shows on edges; flat cells have nothing to lose.
-    edges = ordered[:, :, -side**2 // 8 :].mean(axis=2)
+    edges = ordered[:, :, -(side**2) // 8 :].mean(axis=2)
     empty = ((power < 0.5).astype(np.float32) @ _AVERAGE_BY_GROUP).mean(axis=1)
     return {
         **{f"band_{band}": level[:, band] for band in range(6)},

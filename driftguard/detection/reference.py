@@ -148,7 +148,9 @@ class Reference:
     def extended(self, images: Any, groups: Groups = None) -> "Reference":
         """A new reference that also counts these later images as normal."""
         scores = Scores.concat([self.scores, _with_groups(self.score(images), groups)])
-        stored = Stored(replace(self._stored.manifest, created=_now()), scores, self._stored.weights)
+        stored = Stored(
+            replace(self._stored.manifest, created=_now()), scores, self._stored.weights
+        )
         module = None if isinstance(self.settings.content, str) else self.settings.content
         return self._trimmed(stored, self.settings.device, module)
 
@@ -196,7 +198,9 @@ class Reference:
             rows = showable_rows(scores)
             for row, preview in zip(rows, scores[rows]._values("preview"), strict=True):
                 previews[row] = preview
-        return cls(replace(stored, scores=scores._with_column("preview", previews)), device, content)
+        return cls(
+            replace(stored, scores=scores._with_column("preview", previews)), device, content
+        )
 
 
 def _with_groups(scores: Scores, groups: Groups) -> Scores:

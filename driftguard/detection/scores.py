@@ -25,16 +25,18 @@ if TYPE_CHECKING:
 FORMAT_VERSION = 1
 _HEADER = b"driftguard"
 
-PLAIN_COLUMNS = pa.schema([
-    ("name", pa.string()),
-    ("nll", pa.float32()),
-    ("width", pa.int32()),
-    ("height", pa.int32()),
-    ("time", pa.timestamp("us", tz="UTC")),
-    ("group", pa.string()),
-    ("digest", pa.int64()),
-    ("preview", pa.binary()),
-])
+PLAIN_COLUMNS = pa.schema(
+    [
+        ("name", pa.string()),
+        ("nll", pa.float32()),
+        ("width", pa.int32()),
+        ("height", pa.int32()),
+        ("time", pa.timestamp("us", tz="UTC")),
+        ("group", pa.string()),
+        ("digest", pa.int64()),
+        ("preview", pa.binary()),
+    ]
+)
 _SHOWN_MEASURES = {
     "tone": (list(TONE), ["brightness", "log_contrast", "saturation"]),
     "detail": (list(DETAIL), ["sharpness", "noise_floor", "blockiness"]),

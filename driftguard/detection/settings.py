@@ -29,7 +29,7 @@ class Settings:
     """
 
     weights: str | Path = "uen-1"
-    tiles: int = 3
+    tiles: int = 2
     ignore: Sequence[Area] = ()
     value_range: tuple[float, float] = (0, 65535)
     content: str | Callable[[Any], Any] | None = None

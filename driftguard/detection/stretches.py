@@ -76,9 +76,12 @@ class Stretches:
         weights = np.where(np.isin(self.names, LESSER_TESTS), LESSER_WEIGHT, 1.0)[deciding]
         score = float(np.max(np.log(weights / weights.sum()) - log_p[deciding]))
         thresholds = np.maximum(
-            self._restored(centre + scale * tail.isf(alpha)), np.quantile(healthy, 1 - alpha, axis=0)
+            self._restored(centre + scale * tail.isf(alpha)),
+            np.quantile(healthy, 1 - alpha, axis=0),
         )
-        return Calibrated(min(1.0, float(np.exp(-score))), score, observed, thresholds, np.exp(log_p))
+        return Calibrated(
+            min(1.0, float(np.exp(-score))), score, observed, thresholds, np.exp(log_p)
+        )
 
     def _healthy_statistics(self, length: int) -> Floats:
         if length not in self._healthy:
@@ -112,11 +115,13 @@ def _baseline(sample: Sample, rows: Rows) -> Baseline:
 def _statistics(series: _Series, rows: slice, kl: float, stretch_length: int) -> Floats:
     blocks, digests = series.placement.blocks.values(), series.digests[rows]
     remoteness = np.array([block.remoteness[rows] for block in blocks])
-    return np.array([
-        kl,
-        # Whitening has shrunk the directions in which the reference varies, such as day to night.
-        *(np.linalg.norm(block.whitened[rows].mean(axis=0)) for block in blocks),
-        remoteness.mean(axis=1).max(),
-        np.quantile(remoteness.max(axis=0), 1 - (FAR_OFF_RANK - 0.5) / stretch_length),
-        1 - len(np.unique(digests)) / len(digests),
-    ])
+    return np.array(
+        [
+            kl,
+            # Whitening has shrunk the directions in which the reference varies, such as day to night.
+            *(np.linalg.norm(block.whitened[rows].mean(axis=0)) for block in blocks),
+            remoteness.mean(axis=1).max(),
+            np.quantile(remoteness.max(axis=0), 1 - (FAR_OFF_RANK - 0.5) / stretch_length),
+            1 - len(np.unique(digests)) / len(digests),
+        ]
+    )

@@ -26,4 +26,6 @@ def too_few_summary(scores: Scores, independent: int, needed: int) -> str:
     if not len(scores):
         return "No verdict: no images were found."
     among = f" among its {len(scores):,}" if independent < len(scores) else ""
-    return f"No verdict: it takes {needed} independent images, and the batch has {independent}{among}."
+    return (
+        f"No verdict: it takes {needed} independent images, and the batch has {independent}{among}."
+    )

@@ -58,6 +58,7 @@ def train(
     network = UEN(recipe.erasing).to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     optimizer = Optimizer(network)
     run = asdict(recipe) | {"images": hashlib.sha256(views.validation.tobytes()).hexdigest()}
+    del run["steps"]  # a resumed run may be made longer
     first_step = _restore(checkpoint_path(out), run, network, optimizer) if resume else 0
     placements = PLACEMENTS[recipe.erasing]
     weight = recipe.reconstruction_weight

@@ -1,0 +1,64 @@
+"""CIFAR-10 against CIFAR-100, groups of 10: a shift in meaning, with and without a content view."""
+
+from functools import partial
+
+from benchmarks.data import argument_parser, load_images, print_table
+from benchmarks.methods import METHODS, MMD, Peer, add_cache_option, features_of
+from benchmarks.paper import MEANING_PAIRS, paper_features, separation
+from driftguard.detection.content import Embedder
+from driftguard.detection.parallel import batched
+from driftguard.uen.devices import resolve_device
+
+
+def pretrained(model: str) -> Peer:
+    """What `Settings(content=model)` computes, apart from the rest so that MMD can share it."""
+
+    def embeddings(images):
+        embedder = Embedder(model, resolve_device("auto"))
+        return Peer.join([embedder([*map(embedder.prepare, part)]) for part in batched(images, 16)])
+
+    return Peer(model, embeddings, MMD)
+
+
+def main() -> None:
+    parser = argument_parser(__doc__)
+    add_cache_option(parser)
+    parser.add_argument("--model", default="facebook/dinov2-small")
+    parser.add_argument("--rows", type=int, default=1000, help="of each file")
+    parser.add_argument("--groups", type=int, default=500)
+    options = parser.parse_args()
+    ours, resnet, model = (
+        METHODS["driftguard"](),
+        METHODS["resnet-mmd"](),
+        pretrained(options.model),
+    )
+
+    def first_rows(method, name):
+        if method is not model:
+            return paper_features(method, options.data, options.cache, name)[: options.rows]
+        images = load_images(options.data, f"paper/{name}")[: options.rows]
+        return features_of(model, f"{name} {options.rows}", lambda: images, options.cache)
+
+    def with_content(embedding, name):
+        return first_rows(ours, name).with_embeddings(first_rows(embedding, name))
+
+    def row(label, method, features):
+        records = separation(method, features, MEANING_PAIRS, [10], options.groups)
+        return [label, *(f"{record['AUROC']:.1f}" for record in records if not record["variant"])]
+
+    contenders = [
+        ("driftguard", ours, partial(first_rows, ours)),
+        (f"driftguard, content view {options.model}", ours, partial(with_content, model)),
+        ("driftguard, content view ResNet-18", ours, partial(with_content, resnet)),
+        (f"{options.model} + MMD", model, partial(first_rows, model)),
+        ("ResNet-18 + MMD", resnet, partial(first_rows, resnet)),
+    ]
+    print_table(
+        f"AUROC; {options.groups} groups a side from the first {options.rows} rows of each file",
+        ["Method", *(f"{home} → {other}" for home, other in MEANING_PAIRS)],
+        (row(*contender) for contender in contenders),
+    )
+
+
+if __name__ == "__main__":
+    main()
