@@ -57,7 +57,10 @@ def deep_colour_samples(content: bytes) -> NDArray[np.uint16]:
         tile._replace(args=(swapped, *tile.args[1:]) if isinstance(tile.args, tuple) else swapped)
         for tile in low.tile
     ]
-    return np.asarray(high).astype(np.uint16) << 8 | np.asarray(low)
+    samples = np.array(high, np.uint16)
+    samples <<= 8
+    samples |= np.asarray(low)
+    return samples
 
 
 def _raw_mode(unloaded: ImageFile.ImageFile) -> str:

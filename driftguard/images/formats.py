@@ -83,7 +83,7 @@ def _open_heif(content: bytes) -> ImageFile.ImageFile:
         raise UnreadableImage(
             "HEIC needs the 'heic' extra: pip install '.[heic]' in driftguard's checkout"
         ) from None
-    return HeifImageFile(BytesIO(content))
+    return HeifImageFile(BytesIO(content))  # type: ignore[no-untyped-call]
 
 
 def _why_unidentified(content: bytes) -> Exception:

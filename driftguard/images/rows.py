@@ -91,7 +91,8 @@ def items_from_rows(
 def _image_in(cells: Mapping[Any, Any], columns: Columns, where: str, folder: Place | None) -> Item:
     pixels, path = _filled(cells.get(columns.pixels)), _filled(cells.get(columns.path))
     if isinstance(pixels, Mapping):  # as Hugging Face datasets store an image
-        pixels, path = pixels.get("bytes"), path or pixels.get("path")
+        path = path or pixels.get("path")
+        pixels = pixels.get("bytes")
     if path is not None and isinstance(pixels, str | int | float | None):
         pixels = str(path)  # a column "image" or "bytes" beside a path may be an id or a size
     if pixels is None:

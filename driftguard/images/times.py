@@ -38,6 +38,7 @@ class TimeColumn:
         with suppress(ValueError):
             return datetime.fromisoformat(text)
         day_first = self._is_day_first(text)
+        one: datetime
         text = _EXIF_DATE.sub(r"\1-\2-", _ZONE_WITH_OFFSET.sub("", text))
         try:
             one, other = (
