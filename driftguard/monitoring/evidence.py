@@ -1,44 +1,63 @@
-"""Turning a stream of window p-values into alerts, within a budget of false ones.
+"""Turning a stream of p-values into alerts, within a budget of false ones.
 
-A window's surprise is -ln p, which averages 1 on healthy data. But every window is compared with
-the same reference, so that reference's sampling error repeats, and raises the average for as long
-as it is in use. The running sum (a CUSUM) therefore takes an allowance off each window, and its
-threshold is set for a reference that is unlucky, not for an average one.
+An alert has one of three grounds:
+- gross: one window's p-value is decisive by itself;
+- persistent: window after window comes close to that;
+- faint: the latest windows are decisive when checked together, as one batch.
+
+Every window meets the same reference, whose sampling error therefore never averages out. That is
+why each ground gets only a small share of the budget: it has to hold for an unlucky reference too.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-ALLOWANCE = 3.0  # windows with p above exp(-3) = 0.05 lower the sum
-TAIL_RATE = 0.42  # under an unlucky reference, P(sum > h) falls as exp(-TAIL_RATE * h)
-GROSS_SHARE = 0.2  # of the budget, for alerts from one window alone
+GROSS_SHARE = 0.2
+FAINT_SHARE = 0.1
+
+# A window's surprise is -ln p, which averages 1 on healthy images. The level is its moving average.
+LATEST_WINDOWS_WEIGHT = 0.25
+SUSPECT_LEVEL = 1.5
+SETTLED_LEVEL = 1.2
+PERSISTENT_SHARE = 0.6  # of a gross window's surprise
+
+CALM_P_VALUE = 0.05
 CALM_WINDOWS = 2  # in a row end an incident
 
 
 @dataclass(frozen=True)
 class Evidence:
-    total: float = 0.0
+    level: float = 0.0
     alerting: bool = False
+    faint: bool = False  # its windows look calm one by one, so it ends only as the level settles
     calm_windows: int = 0
+
+    @property
+    def suspect(self) -> bool:
+        return self.level > SUSPECT_LEVEL
 
 
 @dataclass(frozen=True)
 class AlertRule:
     gross_p_value: float
-    threshold: float
+    faint_p_value: float
 
     @classmethod
     def for_budget(cls, false_alert_every: int, n_segments: int) -> "AlertRule":
         """One false alert from all segments together while each judges that many windows."""
         rate = 1 / (false_alert_every * n_segments)
-        return cls(GROSS_SHARE * rate, -math.log((1 - GROSS_SHARE) * rate) / TAIL_RATE - ALLOWANCE)
+        return cls(GROSS_SHARE * rate, FAINT_SHARE * rate)
 
-    def update(self, evidence: Evidence, p_value: float, large_enough: bool) -> Evidence:
-        """`large_enough`: whether the effect passes the floor. If not, the window is healthy."""
-        surprise = -math.log(max(p_value, self.gross_p_value)) if large_enough else 0.0
-        if evidence.alerting:
-            calm = evidence.calm_windows + 1 if surprise < ALLOWANCE else 0
-            return Evidence() if calm >= CALM_WINDOWS else Evidence(evidence.total, True, calm)
-        total = max(0.0, evidence.total + surprise - ALLOWANCE)
-        gross = large_enough and p_value <= self.gross_p_value
-        return Evidence(total, alerting=gross or total >= self.threshold)
+    @property
+    def persistent_level(self) -> float:
+        return -PERSISTENT_SHARE * math.log(self.gross_p_value)
+
+    def update(self, evidence: Evidence, p_value: float) -> Evidence:
+        surprise = -math.log(max(p_value, self.gross_p_value))
+        level = evidence.level + LATEST_WINDOWS_WEIGHT * (surprise - evidence.level)
+        if not evidence.alerting:
+            return Evidence(level, p_value <= self.gross_p_value or level >= self.persistent_level)
+        calm = evidence.calm_windows + 1 if p_value > CALM_P_VALUE else 0
+        if calm >= CALM_WINDOWS and not (evidence.faint and level > SETTLED_LEVEL):
+            return Evidence()
+        return replace(evidence, level=level, calm_windows=calm)

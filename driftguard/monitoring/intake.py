@@ -14,14 +14,13 @@ from sqlalchemy.orm import Session
 
 from driftguard.monitoring.arrivals import CHANGED, Arrival
 from driftguard.monitoring.config import Monitor
-from driftguard.monitoring.ledger import Ledger
+from driftguard.monitoring.ledger import VALUES_A_QUERY, Ledger
 from driftguard.monitoring.schema import ChunkRow, ImageRow, SeenRow, UnsettledRow, segment_row
+from driftguard.monitoring.waiting import waiting_entries
 from driftguard.monitoring.windows import Entry, sample, split_into_windows
 
 if TYPE_CHECKING:
     from driftguard.detection.scores import Scores
-
-_KEYS_A_QUERY = 900
 
 
 @dataclass
@@ -40,7 +39,7 @@ class Intake:
         """Those not yet taken, oldest first."""
         new: dict[bytes, Arrival] = {}
         remaining = iter(arrivals)
-        while batch := {arrival.key: arrival for arrival in islice(remaining, _KEYS_A_QUERY)}:
+        while batch := {arrival.key: arrival for arrival in islice(remaining, VALUES_A_QUERY)}:
             query = select(SeenRow.key).filter_by(monitor=self._monitor.name)
             with self._ledger.begin() as session:
                 seen = set(session.scalars(query.where(SeenRow.key.in_(batch))))
@@ -142,11 +141,3 @@ class Intake:
         if not self._backfill:
             for segment in {row["segment"] for row in rows}:
                 segment_row(session, name, segment).last_arrival = self._now
-
-
-def waiting_entries(session: Session, monitor: str, segment: str, backfill: bool) -> list[Entry]:
-    columns = (getattr(ImageRow, name) for name in Entry.__dataclass_fields__)
-    query = select(*columns).filter_by(
-        monitor=monitor, window_number=None, segment=segment, backfill=backfill
-    )
-    return [Entry(*row) for row in session.execute(query.order_by(ImageRow.id))]

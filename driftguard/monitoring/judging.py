@@ -6,29 +6,28 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
-from functools import lru_cache
 from typing import TYPE_CHECKING
 
-from sqlalchemy import delete, select, update
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from driftguard.detection.criteria import MIN_ALPHA
 from driftguard.monitoring.config import Config, Monitor
 from driftguard.monitoring.evidence import AlertRule, Evidence
 from driftguard.monitoring.incidents import IncidentChange, Incidents
-from driftguard.monitoring.intake import waiting_entries
 from driftguard.monitoring.ledger import Ledger
 from driftguard.monitoring.messages import describe_drift, describe_recovery
 from driftguard.monitoring.schema import (
     ChunkRow,
-    ImageRow,
     VersionRow,
     WindowRow,
     monitor_row,
+    newest_windows,
     segment_row,
 )
 from driftguard.monitoring.state_folder import StateFolder
 from driftguard.monitoring.versions import Versions
+from driftguard.monitoring.waiting import WaitingScores, put_in_window, waiting_entries
+from driftguard.monitoring.weighing import MAX_WINDOWS_TOGETHER, Weigher, Weighing
 from driftguard.monitoring.windows import Entry, Window, sample, split_into_windows
 
 if TYPE_CHECKING:
@@ -36,22 +35,12 @@ if TYPE_CHECKING:
     from driftguard.detection.result import Result
     from driftguard.detection.scores import Scores
 
-# Once an alert stands, a window need not prove it alone, and is explained at one of these levels.
-_LOOSER_ALPHAS = (0.01, 0.1)
-_IDS_A_QUERY = 900
-
 
 @dataclass(frozen=True)
 class Verdict:
     window: WindowRow
     result: Result
     changes: Sequence[IncidentChange]
-
-
-def check_window(
-    reference: Reference, scores: Scores, alpha: float, min_effect: float, consecutive: bool
-) -> Result:
-    return reference.check(scores, alpha=alpha, min_effect=min_effect, consecutive=consecutive)
 
 
 class Judge:
@@ -62,7 +51,7 @@ class Judge:
         self._folder = StateFolder(config, monitor.name)
         self._versions = Versions(ledger, config, monitor, now)
         self._rule = AlertRule.for_budget(monitor.false_alert_every, max(1, n_segments))
-        self._chunk = lru_cache(maxsize=8)(self._read_chunk)
+        self._waiting = WaitingScores(ledger)
 
     def close_windows(self, segment: str, *, only_backfill: bool) -> Iterator[Verdict]:
         """An ordinary pass also closes the windows that an interrupted backfill left."""
@@ -111,8 +100,12 @@ class Judge:
             state = segment_row(session, monitor.name, version.segment)
             alerting = Incidents(session, monitor, self._now).find("drift", state.name) is not None
         live = not backfill and version.number == state.version
-        before = Evidence(state.evidence, alerting, state.calm_windows) if live else Evidence()
-        result, after = self._weigh(reference, scores, before)
+        weigher = Weigher(reference, self._rule, monitor.min_effect, monitor.consecutive)
+        if live:
+            before = Evidence(state.evidence, alerting, state.faint, state.calm_windows)
+            weighing = weigher.weigh(scores, before, self._earlier_windows(version))
+        else:
+            weighing = replace(weigher.weigh(scores, Evidence(), ()), evidence=Evidence())
 
         # A crash leaves a file that no window names, and the next attempt overwrites it.
         scores.save(self._folder.scores(number))
@@ -127,90 +120,61 @@ class Judge:
             reference_version=version.number,
             n_files=len(window.entries),
             consecutive=monitor.consecutive,
-            result=result.to_dict(),
-            evidence=after.total if live else 0.0,
-            alerting=live and after.alerting,
+            result=weighing.result.to_dict(),
+            evidence=weighing.evidence.level,
+            alerting=weighing.evidence.alerting,
             drift_started=None,
         )
         with self._ledger.begin() as session:
             session.add(row)
             monitor_row(session, monitor.name).windows_judged = number
-            self._assign(session, window.entries, number)
-            changes = self._advance(session, row, after) if live else []
-        return Verdict(row, result, changes)
-
-    def _weigh(
-        self, reference: Reference, scores: Scores, before: Evidence
-    ) -> tuple[Result, Evidence]:
-        monitor = self._monitor
-
-        def check(alpha: float) -> Result:
-            return check_window(reference, scores, alpha, monitor.min_effect, monitor.consecutive)
-
-        strict = max(self._rule.gross_p_value, MIN_ALPHA)
-        result = check(_LOOSER_ALPHAS[0] if before.alerting else strict)
-        if result.status == "insufficient_data" and result.alpha < _LOOSER_ALPHAS[0]:
-            result = check(_LOOSER_ALPHAS[0])  # too few images to alert alone, yet still evidence
-        if result.status == "insufficient_data":
-            return result, before
-        after = self._rule.update(before, result.p_value, result.effect > monitor.min_effect)
-        if after.alerting and not after.calm_windows:
-            for alpha in _LOOSER_ALPHAS:  # only a verdict of drift names causes
-                if result.status == "ok" and alpha > result.alpha:
-                    result = check(alpha)
-        return result, after
+            put_in_window(session, window.entries, number)
+            changes = self._advance(session, row, weighing) if live else []
+        return Verdict(row, weighing.result, changes)
 
     def _scores_of(self, window: Window, reference: Reference) -> Scores:
         from driftguard.detection.result import Skipped
-        from driftguard.detection.scores import Scores
 
         scored = sample((e for e in window.entries if e.chunk is not None), self._monitor.sample)
-        rows: dict[int | None, list[tuple[int, int]]] = defaultdict(list)
-        for position, entry in enumerate(scored):
-            assert entry.chunk_row is not None
-            rows[entry.chunk].append((position, entry.chunk_row))
-        parts = [self._chunk(chunk)[[row for _, row in pairs]] for chunk, pairs in rows.items()]
-        positions = [position for pairs in rows.values() for position, _ in pairs]
-        in_order = sorted(range(len(scored)), key=positions.__getitem__)
-        scores = Scores.concat(parts or [reference.scores[:0]])[in_order]
+        scores = self._waiting.of(scored) if scored else reference.scores[:0]
         skipped = tuple(Skipped(e.name, e.problem) for e in window.entries if e.problem)
         scores = replace(scores, skipped=skipped)
         return scores if self._monitor.keep_pixels else scores.without_pixels()
 
-    def _read_chunk(self, chunk: int) -> Scores:
-        from driftguard.detection.scores import Scores
-
+    def _earlier_windows(self, version: VersionRow) -> Iterator[Scores]:
+        """Newest first, back to the last incident or change of reference."""
+        query = newest_windows(version.monitor, version.segment).filter_by(backfill=False)
         with self._ledger.begin() as session:
-            return Scores.from_bytes(session.get_one(ChunkRow, chunk).parquet)
-
-    def _assign(self, session: Session, entries: Sequence[Entry], number: int) -> None:
-        connection = session.connection()
-        for start in range(0, len(entries), _IDS_A_QUERY):
-            ids = [entry.id for entry in entries[start : start + _IDS_A_QUERY]]
-            waiting = update(ImageRow).where(ImageRow.id.in_(ids), ImageRow.window_number.is_(None))
-            assigned = connection.execute(waiting.values(window_number=number, chunk=None))
-            if assigned.rowcount < len(ids):
-                raise RuntimeError("Another run has put some of these images in a window.")
-        for chunk in {entry.chunk for entry in entries if entry.chunk is not None}:
-            if not session.scalar(select(ImageRow.id).filter_by(chunk=chunk).limit(1)):
-                connection.execute(delete(ChunkRow).filter_by(id=chunk))
+            rows = session.scalars(query.limit(MAX_WINDOWS_TOGETHER)).all()
+        for row in rows:
+            if row.alerting or row.reference_version != version.number:
+                return
+            if scores := self._folder.read_scores(row.number):
+                yield scores
 
     def _advance(
-        self, session: Session, window: WindowRow, evidence: Evidence
+        self, session: Session, window: WindowRow, weighing: Weighing
     ) -> list[IncidentChange]:
-        state = segment_row(session, window.monitor, window.segment)
+        state, evidence = segment_row(session, window.monitor, window.segment), weighing.evidence
+        incidents = Incidents(session, self._monitor, self._now)
+        opening = evidence.alerting and not incidents.find("drift", window.segment)
         state.closed_until = max(window.end_time, state.closed_until or window.end_time)
-        state.evidence, state.calm_windows = evidence.total, evidence.calm_windows
-        suspect = evidence.alerting or evidence.total > 0
-        state.evidence_since = (state.evidence_since or window.start_time) if suspect else None
+        state.evidence, state.calm_windows = evidence.level, evidence.calm_windows
+        state.faint = evidence.faint
+        if not (evidence.alerting or evidence.suspect):
+            state.evidence_since = None
+        elif not state.evidence_since or (opening and self._is_gross(weighing.result)):
+            state.evidence_since = window.start_time
         window.drift_started = state.evidence_since if evidence.alerting else None
 
-        incidents = Incidents(session, self._monitor, self._now)
         link = self._folder.report_link(window.number)
         if not evidence.alerting:
             incidents.close("drift", window.segment, describe_recovery(window, link))
-        elif window.result["status"] == "drift" or not incidents.find("drift", window.segment):
-            incidents.open(
-                "drift", window.segment, describe_drift(window, self._monitor.zone, link)
-            )
+        elif opening or weighing.result.status == "drift":
+            grounds = weighing.together or weighing.result
+            news = describe_drift(window, grounds, self._monitor.zone, link)
+            incidents.open("drift", window.segment, news)
         return incidents.changes
+
+    def _is_gross(self, result: Result) -> bool:
+        return result.p_value <= self._rule.gross_p_value

@@ -28,6 +28,7 @@ from driftguard.monitoring.secrets import describe_error
 
 REVISION = "1"
 VERSION_TABLE = "driftguard_version"  # not Alembic's default, which Prefect's database also uses
+VALUES_A_QUERY = 900  # older SQLite takes no more than 999
 
 _migrating = threading.Lock()  # Alembic keeps its context in module globals
 

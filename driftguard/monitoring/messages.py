@@ -3,12 +3,15 @@
 import re
 from collections.abc import Sequence
 from datetime import datetime
-from typing import Any
+from typing import TYPE_CHECKING
 from zoneinfo import ZoneInfo
 
 from driftguard.monitoring.channels import Message
 from driftguard.monitoring.config import Monitor
 from driftguard.monitoring.schema import AlertRow, WindowRow
+
+if TYPE_CHECKING:
+    from driftguard.detection.result import Result
 
 _MAX_LISTED = 10
 _TROUBLES = {  # what it is called, and what its end is called
@@ -43,14 +46,14 @@ def compose(monitor: Monitor, alerts: Sequence[AlertRow]) -> Message:
     return Message(f"{prefix}: {subject}: {trouble}", body, "failure")
 
 
-def describe_drift(window: WindowRow, zone: ZoneInfo, report: str) -> str:
-    result: dict[str, Any] = window.result
-    causes = result["causes"]
-    cause = f"{causes[0]['kind']}. {plain(causes[0]['message'])}" if causes else "not identified"
+def describe_drift(window: WindowRow, result: "Result", zone: ZoneInfo, report: str) -> str:
+    """`result` is the window's own, or that of the latest windows together."""
+    causes = result.causes
+    cause = f"{causes[0].kind}. {plain(causes[0].message)}" if causes else "not identified"
     lines = [
         f"Likely cause: {cause}",
-        f"Size of the shift: effect {result['effect']:.2f} (floor {result['min_effect']:g}), "
-        f"p = {result['p_value']:.2g} in {result['n_images']} images",
+        f"Size of the shift: effect {result.effect:.2f} (floor {result.min_effect:g}), "
+        f"p = {result.p_value:.2g} in the latest {result.n_images} images",
         f"Drifting since: {format_time(window.drift_started or window.start_time, zone)}",
         f"Report of window {window.number}: {report}",
     ]

@@ -11,8 +11,10 @@ from sqlalchemy import (
     ForeignKey,
     Index,
     Integer,
+    Select,
     Text,
     TypeDecorator,
+    select,
 )
 from sqlalchemy.orm import DeclarativeBase, Mapped, Session, mapped_column, relationship
 
@@ -56,6 +58,7 @@ class SegmentRow(Base):
     file_sha256: Mapped[str | None]
     evidence: Mapped[float] = mapped_column(default=0.0)
     evidence_since: Mapped[datetime | None]
+    faint: Mapped[bool] = mapped_column(default=False)
     calm_windows: Mapped[int] = mapped_column(default=0)
     closed_until: Mapped[datetime | None]  # the end of the last window
     last_arrival: Mapped[datetime | None]
@@ -211,3 +214,8 @@ def segment_row(session: Session, monitor: str, name: str) -> SegmentRow:
         session.add(row := SegmentRow(monitor=monitor, name=name))
         session.flush()
     return row
+
+
+def newest_windows(monitor: str, segment: str) -> Select[WindowRow]:
+    query = select(WindowRow).filter_by(monitor=monitor, segment=segment)
+    return query.order_by(WindowRow.end_time.desc(), WindowRow.number.desc())

@@ -3,10 +3,15 @@
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 from urllib.parse import quote
 
+from driftguard.errors import DriftguardError
 from driftguard.images.storage import Place, is_url, public_name
 from driftguard.monitoring.config import Config
+
+if TYPE_CHECKING:
+    from driftguard.detection.scores import Scores
 
 
 @dataclass(frozen=True)
@@ -19,6 +24,17 @@ class StateFolder:
 
     def scores(self, window: int) -> str:
         return f"{self.config.state}/scores/{self.monitor}/{window:06}.parquet"
+
+    def read_scores(self, window: int) -> "Scores | None":
+        """None if they are gone or damaged, which must not hold up later windows."""
+        from driftguard.detection.scores import Scores
+
+        try:
+            return Scores.load(self.scores(window))
+        except ConnectionError:
+            raise
+        except (FileNotFoundError, DriftguardError):
+            return None
 
     def report(self, window: int) -> str:
         return f"{self.config.state}/reports/{self.monitor}/{window:06}.html"

@@ -3,19 +3,17 @@
 from dataclasses import replace
 from datetime import datetime
 
-from sqlalchemy import Select, select
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from driftguard.detection.result import Result
-from driftguard.errors import DriftguardError
 from driftguard.files import write_atomically
 from driftguard.monitoring.config import Config, Monitor
 from driftguard.monitoring.delivery import undelivered
 from driftguard.monitoring.incidents import open_incidents
-from driftguard.monitoring.judging import check_window
 from driftguard.monitoring.ledger import Ledger
 from driftguard.monitoring.retention import delete_old_incidents, delete_old_windows, earliest_end
-from driftguard.monitoring.schema import MonitorRow, SegmentRow, WindowRow
+from driftguard.monitoring.schema import MonitorRow, SegmentRow, WindowRow, newest_windows
 from driftguard.monitoring.state_folder import StateFolder, exists
 from driftguard.monitoring.versions import Versions
 from driftguard.reporting.context import MonitorContext, WindowSummary
@@ -79,28 +77,22 @@ class Publisher:
             return list(session.scalars(query.order_by(WindowRow.number)))
 
     def _result(self, window: WindowRow) -> Result | None:
-        """None if the window's scores are gone or damaged, which must not block later windows."""
         if window.number not in self._results:
-            from driftguard.detection.scores import Scores
-
-            try:
-                scores = Scores.load(self._folder.scores(window.number))
-            except ConnectionError:
-                raise
-            except (FileNotFoundError, DriftguardError):
+            if (scores := self._folder.read_scores(window.number)) is None:
                 return None
-            reference = self._versions.load(
-                self._versions.get(window.segment, window.reference_version)
+            version = self._versions.get(window.segment, window.reference_version)
+            result = self._versions.load(version).check(
+                scores,
+                alpha=window.result["alpha"],
+                min_effect=window.result["min_effect"],
+                consecutive=window.consecutive,
             )
-            alpha, min_effect = window.result["alpha"], window.result["min_effect"]
-            self.remember(
-                window, check_window(reference, scores, alpha, min_effect, window.consecutive)
-            )
+            self.remember(window, result)
         return self._results[window.number]
 
     def _context(self, window: WindowRow) -> MonitorContext:
         with self._ledger.begin() as session:
-            earlier = _newest_first(window.monitor, window.segment).where(
+            earlier = newest_windows(window.monitor, window.segment).where(
                 WindowRow.number <= window.number, WindowRow.backfill == window.backfill
             )
             history = session.scalars(earlier.limit(HISTORY_WINDOWS)).all()
@@ -130,16 +122,11 @@ def _without_pixels(result: Result) -> Result:
     return replace(result, _exhibits=replace(exhibits, novel=novel, typical=typical))
 
 
-def _newest_first(monitor: str, segment: str) -> Select[WindowRow]:
-    query = select(WindowRow).filter_by(monitor=monitor, segment=segment)
-    return query.order_by(WindowRow.end_time.desc(), WindowRow.number.desc())
-
-
 def _latest_of_each_segment(
     session: Session, monitor: str, as_of: datetime | None = None
 ) -> list[WindowRow]:
     names = select(SegmentRow.name).filter_by(monitor=monitor).order_by(SegmentRow.name)
-    queries = [_newest_first(monitor, name) for name in session.scalars(names)]
+    queries = [newest_windows(monitor, name) for name in session.scalars(names)]
     if as_of:
         queries = [query.where(WindowRow.end_time <= as_of) for query in queries]
     return [row for query in queries if (row := session.scalar(query.limit(1)))]

@@ -29,8 +29,7 @@ def test_email():
         server.stop()
     (mail,) = mailbox
     assert (mail["Subject"], mail["To"]) == (MESSAGE.title, "team@example.com")
-    assert "blur" in mail.get_body("plain").get_content()
-    assert "<b>" not in mail.get_body("html").get_content()
+    assert mail.get_body("plain").get_content().splitlines() == MESSAGE.body.splitlines()
 
 
 def test_a_refusal_raises_and_no_token_is_logged(webhook, monkeypatch, caplog):

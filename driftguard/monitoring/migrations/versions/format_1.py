@@ -78,6 +78,7 @@ def upgrade() -> None:
         sa.Column("file_sha256", sa.Text(), nullable=True),
         sa.Column("evidence", sa.Double(), nullable=False),
         sa.Column("evidence_since", sa.DateTime(), nullable=True),
+        sa.Column("faint", sa.Boolean(), nullable=False),
         sa.Column("calm_windows", sa.Integer(), nullable=False),
         sa.Column("closed_until", sa.DateTime(), nullable=True),
         sa.Column("last_arrival", sa.DateTime(), nullable=True),
