@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import TYPE_CHECKING
-
-from prefect.utilities.annotations import quote
 
 from driftguard.pipeline.artifacts import create_pass_artifact
 from driftguard.pipeline.events import emit_pass_events
@@ -25,15 +24,15 @@ def pull(steps: MonitorPass) -> None:
 
 
 @retried_task
-def score(shard: Shard) -> Scores:
+def score(work: Callable[[], Scores]) -> Scores:
     with without_secrets():
-        return score_on_this_worker(shard)
+        return work()
 
 
 def score_on_task_runner(shards: Sequence[Shard]) -> Iterator[Scores]:
     """Call from the flow: inside a task, Prefect would send that task's arguments along."""
-    # Unless they are quoted, Prefect searches every image of a shard for futures.
-    futures = [score.submit(quote(shard)) for shard in shards]  # type: ignore[call-overload]
+    # Given the shard itself, Prefect and Dask would each search all its images for futures.
+    futures = [score.submit(partial(score_on_this_worker, shard)) for shard in shards]
     return (future.result() for future in futures)
 
 
