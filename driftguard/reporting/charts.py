@@ -94,7 +94,7 @@ def timeline(
         """A window without a verdict is a full, faint column: a low bar would read as healthy."""
         return 0 if window.status == "insufficient_data" else min(height(window.effect), 98)
 
-    step = 100 / max(len(windows), 12)
+    step = 100 / max(len(windows), 8)
     bars = [
         Bar((index + 0.1) * step, 0.8 * step, top(window), window)
         for index, window in enumerate(windows)

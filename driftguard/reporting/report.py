@@ -64,6 +64,7 @@ def _template() -> jinja2.Template:
     )
     environment.filters.update(
         counted=wording.counted,
+        effect_figure=wording.effect_figure,
         figure=wording.figure,
         file_name=wording.file_name,
         jpeg_uri=jpeg_uri,

@@ -20,6 +20,7 @@ from driftguard.reporting.context import MonitorContext
 from driftguard.reporting.report import jpeg_uri
 from driftguard.reporting.wording import (
     STATUS_NAMES,
+    effect_figure,
     encodable,
     figure,
     headline,
@@ -95,7 +96,9 @@ def _counters(result: Result) -> list[CounterData]:
     counters = [CounterData("verdict", STATUS_NAMES[result.status])]
     if result.status != "insufficient_data":
         counters += [
-            CounterData(f"effect (floor {figure(result.min_effect)})", f"{result.effect:.2f}"),
+            CounterData(
+                f"effect (floor {figure(result.min_effect)})", effect_figure(result.effect)
+            ),
             CounterData(f"p-value (limit {figure(result.alpha)})", figure(result.p_value, 2)),
         ]
     return [*counters, CounterData("images", f"{result.n_images:,}")]

@@ -53,6 +53,11 @@ def figure(value: float, digits: int = 3) -> str:
     return np.format_float_positional(value, precision=digits, fractional=False, trim="-")
 
 
+def effect_figure(effect: float) -> str:
+    """With a third decimal where it is close to the usual floor."""
+    return f"{effect:.3f}" if effect < 0.1 else f"{effect:.2f}"
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 

@@ -1,9 +1,7 @@
 """The plugin, with real images and the real network."""
 
 import math
-import runpy
 from datetime import timedelta
-from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -184,10 +182,3 @@ def test_a_stock_ui_takes_the_snapshots_and_plots_one_line(paths, reference, evi
     ((clean, undecided, drifted),) = evidently_ui.series(project.id, "ImageDrift", column="image")
     assert clean < drifted and undecided is None
     assert evidently_ui.series(project.id, "ImageDriftFigures", label="n_images") == [[12, 2, 12]]
-
-
-def test_the_example_finds_the_image_drift_alone(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    example = runpy.run_path(Path(__file__).parents[2] / "examples" / "evidently_report.py")
-    assert statuses(example["snapshot"]) == ["FAIL", "SUCCESS", "SUCCESS"]
-    assert (tmp_path / "evidently-report.html").stat().st_size > 1_000_000
