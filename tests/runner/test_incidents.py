@@ -212,7 +212,7 @@ def test_passes_that_keep_failing_raise_an_alert(site, webhook):
 
 
 def test_a_fault_too_rare_for_any_one_window_adds_up_across_passes(site, webhook):
-    site.configure(false_alert_every=1000, min_effect=0.05)
+    site.configure(false_alert_every=50, min_effect=0.05)
     for _ in range(10):
         site.add(8)
         site.add(2, blur=True)
@@ -221,6 +221,6 @@ def test_a_fault_too_rare_for_any_one_window_adds_up_across_passes(site, webhook
             break
     *earlier, last = site.history()
     assert titles(webhook) == [DRIFT]
-    assert last["p_value"] > 2e-4
+    assert last["p_value"] > 0.2 / 50
     assert not any(window["alerting"] for window in earlier)
     assert site.sql("SELECT faint FROM segments") == [(True,)]

@@ -1,0 +1,77 @@
+import os
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+
+from driftguard.errors import DriftguardError
+from driftguard.monitoring.ledger import REVISION, VERSION_TABLE, Ledger
+from driftguard.monitoring.schema import Base
+from driftguard.runner.monitor_pass import MonitorPass
+from tests.monitored_site import DAY, NOON, Site
+
+FORMAT_1 = Path(__file__).with_name("ledger-format-1.sql")
+
+
+def execute(database, script):
+    with closing(sqlite3.connect(database)) as connection:
+        connection.executescript(script)
+
+
+@pytest.mark.parametrize("kind", ["sqlite", "postgresql"])
+def test_the_migrations_make_the_tables_that_the_code_expects(kind, tmp_path, request):
+    location = (
+        f"{tmp_path}/new/l.db" if kind == "sqlite" else request.getfixturevalue("postgres_url")
+    )
+    with Ledger(location) as ledger, ledger.engine.connect() as connection:
+        context = MigrationContext.configure(connection, opts={"version_table": VERSION_TABLE})
+        assert context.get_current_revision() == REVISION
+        assert compare_metadata(context, Base.metadata) == []
+
+
+def test_a_ledger_of_the_first_release_keeps_its_windows_images_and_alerts(
+    tmp_path, webhook, monkeypatch
+):
+    """The fixture is never made again: it stands for the ledgers that users have."""
+    monkeypatch.setenv("HOOK", webhook.url)
+    site = Site(tmp_path, window=5, alerts=["${HOOK}"])
+    site.state.mkdir()
+    execute(site.config.ledger, FORMAT_1.read_text())
+    assert [(w["window"], w["status"], w["n_images"], w["alerting"]) for w in site.history()] == [
+        (1, "ok", 5, False),
+        (2, "drift", 5, True),
+    ]
+
+    for index in range(11):  # the first ten have the names, sizes and times of those it took
+        (path := site.incoming / f"{index}.png").write_bytes(bytes(30_000))
+        os.utime(path, (NOON.timestamp() + index,) * 2)
+    with MonitorPass(site.config, "line", now=NOON + DAY / 2) as steps:
+        steps.deliver()
+        assert [post["title"] for post in webhook.posts] == ["Alert: line: image drift"]
+        assert steps.pull() == 1
+    assert not steps.outcome.warnings
+
+
+def test_a_newer_format_is_refused(tmp_path):
+    Ledger(location := f"{tmp_path}/l.db").close()
+    execute(location, f"UPDATE {VERSION_TABLE} SET version_num = '12'")
+    with pytest.raises(DriftguardError, match="format 12, from a newer driftguard"):
+        Ledger(location)
+
+
+def test_a_file_that_is_no_ledger_is_refused_and_left_alone(tmp_path):
+    (path := tmp_path / "notes.txt").write_text("not a database " * 100)
+    with pytest.raises(DriftguardError, match="cannot open the ledger"):
+        Ledger(str(path))
+    assert path.read_text() == "not a database " * 100
+
+
+def test_another_programs_tables_are_not_touched(tmp_path):
+    execute(location := f"{tmp_path}/l.db", "CREATE TABLE windows (width)")
+    before = Path(location).read_bytes()
+    with pytest.raises(DriftguardError, match="windows already exists"):
+        Ledger(location)
+    assert Path(location).read_bytes() == before
