@@ -1,13 +1,20 @@
 """Changes that no fault accounts for: the images show something else."""
 
-from collections.abc import Set
+from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
-from driftguard.detection.causes.shift import Shift
-from driftguard.detection.result import Cause, CauseKind
+from driftguard.detection.causes.light import EXPOSURE
+from driftguard.detection.causes.shift import Finding, Shift
+from driftguard.detection.causes.traits import Traits
+from driftguard.detection.result import Cause
 
 UNUSUAL = 0.05
+NEW_LAYOUT = 0.2
+# Natural logarithms of ratios.
+NEW_DIRECTION = 0.2
+NEW_STEEPNESS = 0.3
 # trait: (what a fall is called, what a rise is called, a change too small to mention)
 DIFFERENCES = {
     "brightness": ("darker", "brighter", 5),
@@ -28,20 +35,29 @@ def layout_change(images: Shift) -> float:
     return float(np.sqrt(max(0, moved - 2 * images.chance**2 * before.var(axis=0).mean())))
 
 
-def unexplained(images: Shift, found: Set[CauseKind]) -> float:
+def unexplained(faults: Sequence[Finding]) -> float:
     """The largest change that none of these faults makes. Above 1, the subject has changed."""
+    images, found = faults[0].images, {fault.kind for fault in faults}
+    if found == {"brighter"} and _burnt_out(images.now) > _burnt_out(images.usual) + 0.25:
+        return 0  # too little is left of the subject to tell
     changes = [0.0]
     if not found & {"orientation", "obstruction"}:
-        bends_tones = found & {"darker", "brighter", "contrast"}
-        changes.append(layout_change(images) / (0.35 if bends_tones else 0.2))
+        # Any fault bends the pattern a little, and a tone curve bends it more.
+        bending = sum(fault.severity for fault in faults if fault.kind in EXPOSURE)
+        changes.append(layout_change(images) / (NEW_LAYOUT + 0.07 * bending))
         if "blur" not in found:
-            changes.append(abs(images.real_change("coarse_direction")) / 0.2)
-    if not found & {"noise", "resolution", "obstruction", "compression"}:
-        changes.append(images.real_change("edge_steepness") / 0.3)
+            changes.append(abs(images.real_change("coarse_direction")) / NEW_DIRECTION)
+    if not found & {"noise", "resolution", "obstruction", "compression", "brighter"}:
+        changes.append(images.real_change("edge_steepness") / NEW_STEEPNESS)
     return max(changes)
 
 
-def content(shift: Shift, novelty_p_values: np.ndarray) -> Cause:
+def _burnt_out(images: Traits) -> float:
+    """The share of images that are white over half of the frame."""
+    return float(np.mean(images["median"] >= 250))
+
+
+def content(shift: Shift, novelty_p_values: NDArray[np.float64]) -> Cause:
     sizes = {
         name: change / (shift.reference[name].std() + small)
         for name, (_, _, small) in DIFFERENCES.items()
@@ -49,7 +65,7 @@ def content(shift: Shift, novelty_p_values: np.ndarray) -> Cause:
     }
     largest = sorted(sizes, key=lambda name: -abs(sizes[name]))[:2]
     words = [str(DIFFERENCES[name][int(sizes[name] > 0)]) for name in largest]
-    if layout_change(shift) > 0.2:
+    if layout_change(shift) > NEW_LAYOUT:
         words.append("laid out differently")
     message = (
         "No camera or pipeline fault explains the shift, so the images probably show something "

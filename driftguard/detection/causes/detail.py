@@ -42,7 +42,8 @@ def enlarged(shift: Shift, found: Set[CauseKind]) -> Finding | None:
     # The straight edge of a cover can look like a ripple, or like the edge of a block.
     if found & {"resolution", "obstruction"}:
         return None
-    images = shift.focus(shift.rising("enlarging_ripple", "blockiness"), MARGIN)
+    symptoms = shift.rising("enlarging_ripple", "blockiness") + shift.falling(*SHARPNESS)
+    images = shift.focus(symptoms, MARGIN)
     if images.real_change("blockiness") > PIXELATED_BLOCKINESS:
         message = f"The picture is pixelated {images.extent}: it was enlarged by repeating pixels."
         return Finding("resolution", message, 2, images)
@@ -82,7 +83,9 @@ def compression(shift: Shift, found: Set[CauseKind]) -> Finding | None:
 def blur(shift: Shift, found: Set[CauseKind]) -> Finding | None:
     if found & {"resolution", "compression"}:
         return None
-    images = shift.focus(shift.falling(*SHARPNESS), MARGIN)
+    images = shift.focus(
+        shift.falling(*SHARPNESS, "band_5") + shift.moving("fine_direction"), MARGIN
+    )
     softening = _softening(images)
     if softening < MIN_SOFTENING or ("obstruction" in found and not _softens_whole_frame(images)):
         return None
@@ -105,7 +108,7 @@ def noise(shift: Shift, found: Set[CauseKind]) -> Finding | None:
     rise = max(images.real_change("noise_floor"), images.real_change("band_5")) - gain
     # Noise is as strong at the finest scale as at any, while texture and sharpening fade there.
     finest, middle = images.change("band_5") - gain, images.change("band_2") - gain
-    if rise < MIN_GRAIN_RISE or finest < max(MARGIN, 1.15 * middle):
+    if images.share is None or rise < MIN_GRAIN_RISE or finest < max(MARGIN, 1.15 * middle):
         return None
     before, after = np.exp([images.before("band_5"), images.after("band_5")])
     message = f"Noise rose from {before:.1f} to {after:.1f} grey levels {images.extent}."

@@ -32,6 +32,7 @@ SIDE_EFFECT = 0.4
 # More faults at once are less likely than another subject.
 MAX_FAULTS = 2
 MIN_LIVE_IMAGES = 3
+MAX_BLANK_BY_EXPOSURE = 0.2
 # A consecutive window is worth no more independent images than this.
 WINDOW_WORTH = 20
 # More images cost time and change nothing.
@@ -65,10 +66,13 @@ class Explainer:
             # A new size is a fact, whatever else has changed.
             size = detail.resized(shift, set())
             return (content(shift, novelty_p_values), *([size.cause] if size else []))
-        # A fault in most of the batch comes first: it may have left the dullest images blank.
-        if faults and len(faults[0].images.now) > shift.batch_size / 2:
-            return tuple(found.cause for found in (*faults, *dead))
-        return tuple(found.cause for found in (*dead, *faults))
+        dead_share = 1 - len(live) / len(batch)
+        if not faults or len(faults[0].images.now) / shift.batch_size < dead_share:
+            return tuple(found.cause for found in (*dead, *faults))
+        # Too much or too little light leaves the dullest few images blank.
+        if faults[0].kind in light.EXPOSURE and is_blank.mean() < MAX_BLANK_BY_EXPOSURE:
+            dead = [frozen] if frozen else []
+        return tuple(found.cause for found in (*faults, *dead))
 
     def _shift(self, batch: Sample, traits: Traits, live: Rows, by_time: bool) -> Shift:
         rows = _spaced(live, MAX_BATCH_IMAGES)
@@ -95,8 +99,7 @@ def _faults(shift: Shift) -> list[Finding]:
     findings.sort(key=lambda finding: -finding.severity)
     least = SIDE_EFFECT * min(2, findings[0].severity)
     faults = [finding for finding in findings if finding.severity >= least]
-    left = unexplained(faults[0].images, {fault.kind for fault in faults})
-    return faults if len(faults) <= MAX_FAULTS and left < 1 else []
+    return faults if len(faults) <= MAX_FAULTS and unexplained(faults) < 1 else []
 
 
 def _spaced(rows: Rows, most: int) -> Rows:

@@ -19,6 +19,7 @@ TONE_MARGIN = 2  # grey levels
 MIN_TONE_CHANGE = 0.04
 VISIBLE_TONE_CHANGE = 0.2
 MIN_TINT_CHANGE = 0.025
+MIN_ADDED_TINT_CHANGE = 0.08
 VISIBLE_TINT_CHANGE = 0.12
 # Natural logarithms of ratios.
 MIN_CONTRAST_CHANGE = 0.1
@@ -45,7 +46,9 @@ def exposure(shift: Shift, found: Set[CauseKind]) -> Finding | None:
     mean = images.change("brightness")
     # A cast that leaves one channel alone changes the brightness too.
     least = min(np.sign(mean) * _channel_changes(images)) / (images.before("brightness") + DARK)
-    if least < MIN_TONE_CHANGE or (found and not images.real_change("brightness")):
+    # The extremes alone will do, unless something else may have moved them.
+    needs_the_mean = bool(found) or images.lookalikes is not None
+    if least < MIN_TONE_CHANGE or (needs_the_mean and not images.real_change("brightness")):
         return None
     before, after = images.before("brightness"), images.after("brightness")
     kind: CauseKind = "darker" if mean < 0 else "brighter"
@@ -66,8 +69,9 @@ def color_cast(shift: Shift, found: Set[CauseKind]) -> Finding | None:
         max(abs(images.real_change(name)) for name in names) for names in (TINTS, HIGHLIGHT_TINTS)
     )
     # A tone curve or a cover deepens or dilutes the colours that are there, but white stays white.
-    if found & {*EXPOSURE, "obstruction", "compression"}:
-        size = in_highlights if in_highlights > VISIBLE_TINT_CHANGE / 2 else 0
+    if found & {*EXPOSURE, "obstruction", "compression", "noise"}:
+        is_added = min(overall, in_highlights) > MIN_ADDED_TINT_CHANGE and images.is_most
+        size = in_highlights if is_added else 0
     else:
         size = max(overall, in_highlights)
     red, blue = (images.change(name) for name in TINTS)
@@ -86,7 +90,8 @@ def saturation(shift: Shift, found: Set[CauseKind]) -> Finding | None:
     change = images.real_change("colorfulness")
     severity = abs(change) / VISIBLE_SATURATION_CHANGE
     before, after = images.before("saturation"), images.after("saturation")
-    if change and _turned_grey(images):
+    # Harsh JPEG rounds faint colours away.
+    if change and _turned_grey(images) and ("compression" not in found or images.share == 1):
         message = f"The colour is gone {images.extent}: saturation fell from {before:.0f} to 0."
         return Finding("color", message, severity, images)
     # Nearly every other fault moves saturation as well.
@@ -118,6 +123,9 @@ def _channel_changes(images: Shift) -> Floats:
 
 
 def _contrast(images: Shift, found: Set[CauseKind]) -> Finding | None:
+    # Subjects differ in contrast too, but a fault takes images to where the reference has none.
+    if images.share is None or "obstruction" in found:
+        return None
     change = images.change("coarse_contrast")
     # In a small image, blur reaches from one eighth of the frame into the next.
     from_blur = images.change("falloff_0") * 0.7 if found & {"blur", "resolution"} else 0

@@ -1,11 +1,13 @@
 """Something in front of the lens: one part of the frame is hidden, and the rest is as it was."""
 
 from collections.abc import Set
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
+from driftguard.detection.causes.light import exposure
 from driftguard.detection.causes.shift import MIN_Z, Finding, Shift, Symptom
 from driftguard.detection.causes.traits import DARK, Floats, Traits
 from driftguard.detection.result import CauseKind
@@ -16,8 +18,11 @@ VISIBLE_DEPTH = 0.4
 # At least this share of the frame must have changed by under a fifth as much as the worst part.
 MIN_CLEAR_SHARE = 0.35
 MAX_CLEAR_CHANGE = 0.2
+# Behind an opaque cover, images differ from each other this many times less, or more.
+OPAQUE = 2.5
 # The sharpness of a perfectly flat area: the logarithm of rounding noise.
 FLAT = np.log(1 / 12) / 2
+WHITE = 255 + DARK
 QUANTILES = np.array([0.1, 0.3, 0.5, 0.7, 0.9])
 PLACES = (
     ("top left", "top", "top right"),
@@ -28,23 +33,40 @@ PLACES = (
 Area = NDArray[np.bool_]
 
 
+class _Change(NamedTuple):
+    before: Floats  # (quantiles, 8, 8)
+    after: Floats
+    size: Floats  # (8, 8) grey levels
+
+
 def obstruction(shift: Shift, found: Set[CauseKind]) -> Finding | None:
     if "orientation" in found:
         return None
-    images = shift.focus(_standing_out(shift), margin=2)
-    before, after = _levels(images.usual), _levels(images.now)
+    images = shift.focus(_standing_out(shift), margin=MIN_DEPTH / 2)
     by_chance = images.chance * images.usual["brightness_map"].std(axis=0)
-    changes = _local_changes(before, after, by_chance)
-    if changes is None:
+    local = _local_change(_levels(images.usual), _levels(images.now), by_chance)
+    if local is None:
         return None
+    before, after, changes = local
     area = _largest_area(changes > changes.max() / 2)
     depth = float(changes.max() / (before.mean() + DARK))
     if area is None or depth < MIN_DEPTH or changes.max() < MIN_Z * by_chance[area].mean():
         return None
-    if not _is_hidden(images, area):
+    was, now = float(before[:, area].mean()), float(after[:, area].mean())
+    is_plain = abs(now - was) < changes.max() / 2
+    if is_plain:
+        is_hidden = _narrowing(images, area) > OPAQUE
+    else:
+        # What a dark or bright cover takes from the level, it takes from the variety as well.
+        let_through = (now + DARK) / (was + DARK) if now < was else (WHITE - now) / (WHITE - was)
+        is_hidden = _narrowing(images, area) > np.clip(let_through**-0.5, 1.2, OPAQUE)
+        is_hidden = is_hidden or _has_lost_detail(images, area, depth)
+        # Another subject is darker in one place and brighter in the next.
+        contrary = np.sign(was - now) * (after - before).mean(axis=0) - by_chance
+        is_hidden = is_hidden and contrary.max() < changes.max() * 0.6
+    if not is_hidden or _stands_out_by_exposure(images, shift):
         return None
-    was, now = before[:, area].mean(), after[:, area].mean()
-    if abs(now - was) < changes.max() / 2:
+    if is_plain:
         look, evidence = "plain", "the picture there has lost its variety"
     else:
         look = "dark" if now < was else "bright"
@@ -57,19 +79,21 @@ def obstruction(shift: Shift, found: Set[CauseKind]) -> Finding | None:
 
 
 def _standing_out(shift: Shift) -> list[Symptom]:
-    """How far each image's likeliest places for a dark and a bright cover differ from the rest."""
-    before, after = shift.usual["brightness_map"], shift.now["brightness_map"]
-    change = ndimage.gaussian_filter(after.mean(axis=0) - before.mean(axis=0), 0.6)
+    """How far the likeliest places for a dark and a bright cover differ from their surroundings."""
     symptoms = []
-    for sign in (1, -1):
-        outstanding = sign * (change - np.median(change))
-        area = outstanding > outstanding.max() / 2
-        if area.any():
-            surroundings = ndimage.binary_dilation(area, iterations=2) & ~area
-            weights = sign * (area / area.sum() - surroundings / surroundings.sum()).ravel()
-            cells = (shift.reference["brightness_map"], after)
-            symptoms.append(Symptom(*(maps.reshape(len(maps), -1) @ weights for maps in cells)))
-    return symptoms or shift.rising("brightness")
+    for cover in (0, 255):
+        # A cover that lets a share of the scene through adds a constant to this.
+        reference, usual, now = (
+            -np.log(np.abs(traits["brightness_map"] - cover) + DARK)
+            for traits in (shift.reference, shift.usual, shift.now)
+        )
+        change = ndimage.gaussian_filter(now.mean(axis=0) - usual.mean(axis=0), 0.5)
+        change -= np.median(change)
+        area = change >= change.max() / 2
+        around = ndimage.binary_dilation(area, iterations=2) & ~area
+        weights = area / area.sum() - around / max(1, around.sum())
+        symptoms.append(Symptom(np.tensordot(reference, weights), np.tensordot(now, weights)))
+    return symptoms
 
 
 def _levels(images: Traits) -> Floats:
@@ -78,19 +102,17 @@ def _levels(images: Traits) -> Floats:
     return ordered[(QUANTILES * len(images)).astype(int)].astype(float)
 
 
-def _local_changes(before: Floats, after: Floats, by_chance: Floats) -> Floats | None:
-    """The change in each cell, unless it is all over the frame or one tone curve makes it."""
+def _local_change(before: Floats, after: Floats, by_chance: Floats) -> _Change | None:
+    """None if the change is all over the frame, or if one tone curve makes it."""
     powers = np.vander(before.ravel() / 255, 4)
     curved = powers @ np.linalg.lstsq(powers, after.ravel(), rcond=1e-4)[0]
-    plain: Floats = np.abs(after - before).mean(axis=0)
-    beyond_curve: Floats = np.abs(after - curved.reshape(after.shape)).mean(axis=0)
-    # The second finds a cover when the exposure has changed as well.
-    for changes in (plain, beyond_curve):
-        is_local = (
-            np.quantile(changes - by_chance, MIN_CLEAR_SHARE) < MAX_CLEAR_CHANGE * changes.max()
-        )
-        if is_local and beyond_curve.max() > changes.max() / 3:
-            return changes
+    beyond_curve = np.abs(after - curved.reshape(after.shape)).mean(axis=0) - by_chance
+    # The exposure may have changed as well.
+    for expected in (before, before * np.median((after + 1) / (before + 1))):
+        changes = np.abs(after - expected).mean(axis=0)
+        clear = np.quantile(changes - by_chance, MIN_CLEAR_SHARE)
+        if clear < MAX_CLEAR_CHANGE * changes.max() and beyond_curve.max() > changes.max() / 4:
+            return _Change(expected, after, changes)
     return None
 
 
@@ -101,18 +123,32 @@ def _largest_area(changed: Area) -> Area | None:
     return area if area.sum() >= 0.6 * changed.sum() else None
 
 
-def _is_hidden(images: Shift, area: Area) -> bool:
-    """A cover takes away detail, or the differences between images. Another subject has its own."""
+def _narrowing(images: Shift, area: Area) -> float:
+    """How many times less the images differ from each other there, against the rest."""
+    before, after = (
+        traits["brightness_map"].std(axis=0) + 1 for traits in (images.usual, images.now)
+    )
+    return float(np.median((before / after)[area]) / np.median((before / after)[~area]))
+
+
+def _stands_out_by_exposure(images: Shift, batch: Shift) -> bool:
+    """A harder tone curve makes some part stand out in a few images of any batch."""
+    if images.is_most or images.share is None:
+        return False
+    tone = exposure(batch, set())
+    return tone is not None and tone.images.is_most
+
+
+def _has_lost_detail(images: Shift, area: Area, depth: float) -> bool:
+    """A cover takes detail away, where there is any. Another subject brings its own."""
     before, after = images.maps("sharpness_map")
     covered = area.reshape(4, 2, 4, 2).mean(axis=(1, 3))
     weights = covered**2 / np.sum(covered**2)
     change = after - before
     lost = np.median(change[covered <= np.median(covered)]) - np.sum(weights * change)
     to_lose = np.sum(weights * covered * (before - FLAT))
-    spreads = [traits["brightness_map"].std(axis=0) + 1 for traits in (images.usual, images.now)]
-    narrowing = np.log(spreads[0] / spreads[1])
-    stilled = narrowing[area].mean() - np.median(narrowing[~area])
-    return bool(lost > 0.15 * to_lose - 0.15 or stilled > 0.5)
+    # The rim of a deep cover is detail itself.
+    return bool(lost > 0.15 * to_lose - 0.25 * min(1, depth) ** 2)
 
 
 def _place(area: Area) -> str:

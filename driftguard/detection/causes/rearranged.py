@@ -50,16 +50,28 @@ class _Fit(NamedTuple):
     images: Shift
 
 
+class _Features(NamedTuple):
+    reference: Floats  # (images, features)
+    batch: Floats
+    moments: Floats  # (2, features) the reference's means and variances
+    read: Callable[[Traits], Floats]
+
+    @classmethod
+    def of(cls, shift: Shift, read: Callable[[Traits], Floats]) -> "_Features":
+        reference = read(shift.reference)
+        return cls(reference, read(shift.now), _moments(reference), read)
+
+
 def orientation(shift: Shift, found: Set[CauseKind]) -> Finding | None:
-    reference, batch = _geometry(shift.reference), _geometry(shift.now)
+    features = _Features.of(shift, _geometry)
     fits = {
         name: fit
         for name, turn in TURNS.items()
-        if (fit := _fit(shift, _geometry, reference, _turned(reference, turn), batch))
+        if (fit := _fit(shift, features, _turned(features.moments, turn)))
     }
     if not fits:
         return None
-    best = min(fits, key=lambda name: fits[name].left_over)
+    best = min(fits, key=lambda name: (fits[name].left_over, fits[name].misfit))
     fit = fits[best]
     # Many scenes look alike in a mirror, and then two of the turns cannot be told apart.
     close = [name for name in fits if fits[name].misfit < fit.misfit + fit.chance / 2]
@@ -70,9 +82,8 @@ def orientation(shift: Shift, found: Set[CauseKind]) -> Finding | None:
 
 
 def channel_order(shift: Shift, found: Set[CauseKind]) -> Finding | None:
-    reference, batch = _colors(shift.reference), _colors(shift.now)
-    swapped = _colors(shift.reference, red="blue", blue="red")
-    fit = _fit(shift, _colors, reference, swapped, batch)
+    swapped = _moments(_colors(shift.reference, red="blue", blue="red"))
+    fit = _fit(shift, _Features.of(shift, _colors), swapped)
     if fit is None:
         return None
     return _finding("channel_order", "Red and blue are swapped (RGB against BGR)", fit)
@@ -86,35 +97,33 @@ def _finding(kind: CauseKind, what: str, fit: _Fit) -> Finding:
     return Finding(kind, message, 2, fit.images)
 
 
-def _fit(
-    shift: Shift,
-    features: Callable[[Traits], Floats],
-    reference: Floats,
-    rearranged: Floats,
-    batch: Floats,
-) -> _Fit | None:
-    """The three arrays are (images, features)."""
-    usual, expected = reference.mean(axis=0), rearranged.mean(axis=0)
-    variances = (reference.var(axis=0) + rearranged.var(axis=0)) / 2 + TOLERANCE**2
+def _fit(shift: Shift, features: _Features, rearranged: Floats) -> _Fit | None:
+    """`rearranged` holds the moments that the reference's features would have."""
+    reference, batch, moments, read = features
+    usual, expected = moments[0], rearranged[0]
+    # A turn may have changed the sign of a variance along with its mean's.
+    variances = (moments[1] + np.abs(rearranged[1])) / 2 + TOLERANCE**2
     moves = np.square(expected - usual) / variances > 2 * MIN_Z**2 / len(reference)
     direction = moves * (expected - usual) / variances
     symptom = Symptom(reference @ direction, batch @ direction)
     if not moves.any() or symptom.batch.mean() <= symptom.reference.mean():
         return None
     images = shift.focus([symptom], margin=0)
-    seen = (batch if images.now is shift.now else features(images.now)).mean(axis=0)
+    seen = (batch if images.now is shift.now else read(images.now)).mean(axis=0)
     if (seen - usual) @ direction < MIN_Z * images.chance * symptom.reference.std():
         return None
     # A window may resemble any one part of a reference that varies over time.
     sampling = images.chance**2 if shift.lookalikes is None else 1
     chance = float(sampling * (1 - TOLERANCE**2 / variances).sum())
-    before, after = (
-        float((np.square(seen - mean) / variances).sum()) for mean in (usual, expected)
-    )
+    before, after = (float(np.sum((seen - mean) ** 2 / variances)) for mean in (usual, expected))
     left_over = max(0.0, after - 1.3 * chance) / max(before - chance, 1e-9)
     if left_over > MAX_LEFT_OVER or after > before:
         return None
-    return _Fit(after, left_over + 1e-3 * after / before, chance, images)
+    return _Fit(after, left_over, chance, images)
+
+
+def _moments(features: Floats) -> Floats:
+    return np.array([features.mean(axis=0), features.var(axis=0)])
 
 
 def _geometry(images: Traits) -> Floats:

@@ -48,11 +48,16 @@ class Shift:
             return self.reference
         return self.reference.take(self.lookalikes.ravel())
 
-    @property
+    @cached_property
     def chance(self) -> float:
         """The standard error of a change in a mean, in the reference's standard deviations."""
         independent = max(1.0, len(self.now) * self.independence)
         return float(np.sqrt(1 / independent + 1 / len(self.reference)))
+
+    @property
+    def is_most(self) -> bool:
+        """Whether most of the batch clearly has the symptom."""
+        return self.share is not None and self.share > 0.5
 
     @property
     def extent(self) -> str:
@@ -64,10 +69,10 @@ class Shift:
         return f"in about {max(1, step * round(100 * self.share / step))}% of the images"
 
     def before(self, name: str) -> float:
-        return float(self.usual[name].mean())
+        return self.usual.mean(name)
 
     def after(self, name: str) -> float:
-        return float(self.now[name].mean())
+        return self.now.mean(name)
 
     def change(self, name: str) -> float:
         return self.after(name) - self.before(name)
@@ -99,11 +104,11 @@ class Shift:
 
     def focus(self, symptoms: list[Symptom], margin: float) -> "Shift":
         """Only the images with the clearest symptom, or all if none stands out by `margin`."""
-        excesses = [_excess(symptom, margin, self.independence) for symptom in symptoms]
-        clearest = int(np.argmax([evidence for evidence, _ in excesses]))
-        evidence, share = excesses[clearest]
-        if evidence < MIN_LOG_LIKELIHOOD_RATIO:
+        evidence, shares = _excess(symptoms, margin, self.independence)
+        clearest = evidence.argmax()
+        if evidence[clearest] < MIN_LOG_LIKELIHOOD_RATIO:
             return self
+        share = float(shares[clearest])
         count = max(1, round(share * len(self.now)))
         worst = np.argsort(-symptoms[clearest].batch, kind="stable")[:count]
         affected = self if share >= WHOLE_BATCH else self.take(worst)
@@ -125,15 +130,15 @@ class Finding(NamedTuple):
         return Cause(self.kind, self.message)
 
 
-def _excess(symptom: Symptom, margin: float, independence: float) -> tuple[float, float]:
-    """The evidence that the batch has too many high values, and the share that is in excess."""
-    reference, batch = np.sort(symptom.reference), np.sort(symptom.batch)
-    cuts = batch[:: -(-len(batch) // MAX_CUTS)]
-    seen = 1 - np.searchsorted(batch, cuts) / len(batch)
-    expected = 1 - np.searchsorted(reference, cuts - margin) / len(reference)
-    telling = seen >= MIN_LIFT * expected
-    if not telling.any():
-        return 0.0, 0.0
+def _excess(symptoms: list[Symptom], margin: float, independence: float) -> tuple[Floats, Floats]:
+    """By symptom: the evidence of too many high values in the batch, and the share in excess."""
+    tails = []
+    for symptom in symptoms:
+        reference, batch = np.sort(symptom.reference), np.sort(symptom.batch)
+        cuts = batch[:: -(-len(batch) // MAX_CUTS)]
+        below = batch.searchsorted(cuts), reference.searchsorted(cuts - margin)
+        tails.append((1 - below[0] / len(batch), 1 - below[1] / len(reference)))
+    seen, expected = np.array(tails).swapaxes(0, 1)
     count = len(batch) * independence
     pooled = (count * seen + len(reference) * expected) / (count + len(reference))
     evidence = (
@@ -145,7 +150,10 @@ def _excess(symptom: Symptom, margin: float, independence: float) -> tuple[float
     clear = (1 - expected).clip(min=1e-6)
     shares = (seen - expected) / clear
     errors = np.sqrt((seen * (1 - seen) + expected) / len(batch)) / clear
-    return float(evidence[telling].max()), float(shares[np.argmax(shares - 1.5 * errors)])
+    best = np.argmax(shares - 1.5 * errors, axis=1)
+    return (evidence * (seen >= MIN_LIFT * expected)).max(axis=1), shares[
+        np.arange(len(best)), best
+    ]
 
 
 def _entropy(share: Floats) -> Floats:

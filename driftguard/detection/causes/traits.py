@@ -1,7 +1,5 @@
 """The stored measures, restated as the quantities that faults act on."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -14,12 +12,13 @@ Floats = NDArray[np.floating]
 DARK = 10
 
 
-@dataclass(frozen=True)
 class Traits:
     """Arrays by name, one row an image. Those named "..._map" are (images, side, side)."""
 
-    _arrays: dict[str, Floats]
-    _rows: Rows
+    def __init__(self, arrays: dict[str, Floats], rows: Rows | slice = slice(None)) -> None:
+        self._arrays = arrays
+        self._rows = rows
+        self._means: dict[str, float] = {}
 
     @classmethod
     def of(cls, sample: Sample) -> "Traits":
@@ -29,16 +28,21 @@ class Traits:
             **dict(zip(DETAIL, blocks["detail"].T.astype(float), strict=True)),
             **{f"{name}_map": grid(blocks["layout"], name) for name in GRIDS},
         }
-        return cls(stored | _light(stored) | _detail(stored), np.arange(len(sample)))
+        return cls(stored | _light(stored) | _detail(stored))
 
     def __len__(self) -> int:
-        return len(self._rows)
+        return len(self["brightness"])
 
     def __getitem__(self, name: str) -> Floats:
         return self._arrays[name][self._rows]
 
+    def mean(self, name: str) -> float:
+        if name not in self._means:
+            self._means[name] = float(self[name].mean())
+        return self._means[name]
+
     def take(self, rows: Rows) -> "Traits":
-        return Traits(self._arrays, self._rows[rows])
+        return Traits(self._arrays, np.arange(len(self._arrays["brightness"]))[self._rows][rows])
 
 
 def _light(stored: dict[str, Floats]) -> dict[str, Floats]:
