@@ -1,4 +1,4 @@
-"""The size of a shift: a negligible one in a huge batch, and a few far-off images in a large one."""
+"""Sizes of shift: a negligible one in a huge batch, and a few far-off images in a large one."""
 
 from functools import partial
 

@@ -77,7 +77,7 @@ class MMD:
         return {"": bool(p_value <= alpha)}
 
     def statistics(self, batch: np.ndarray) -> dict[str, float]:
-        """Without the reference's own term: it is constant, and takes TorchDrift most of its time."""
+        """Without the reference's own term: it is constant, and most of TorchDrift's time."""
         points, size = torch.from_numpy(batch), len(batch)
         within = (self._kernel(points, points).sum() - size) / (size * (size - 1))
         return {"": float(within - 2 * self._kernel(points, self._reference).mean())}

@@ -38,8 +38,8 @@ def main() -> None:
             yield [name, *map(rates, zip(*results, strict=True))]
 
     print_table(
-        f"Share of p-values at or under {' / '.join(map(str, ALPHAS))}; {options.trials} batches of "
-        f"{BATCH} against redrawn float32 references of {REFERENCE}",
+        f"Share of p-values at or under {' / '.join(map(str, ALPHAS))}; {options.trials} batches "
+        f"of {BATCH} against redrawn float32 references of {REFERENCE}",
         ["Images", *(f"Batch in {precision}" for precision in PRECISIONS)],
         rows(),
     )

@@ -9,6 +9,12 @@ def scenes(count, seed, size=(96, 72)):
     return [_scene(np.random.default_rng([seed, index]), size) for index in range(count)]
 
 
+def clips(count, frames, seed):
+    """Independent scenes, each filmed for a few frames by a slowly panning camera."""
+    wide = scenes(count, seed, size=(96 + frames, 72))
+    return [scene.crop((left, 0, left + 96, 72)) for scene in wide for left in range(frames)]
+
+
 def blurred(image, radius=2):
     return image.filter(ImageFilter.GaussianBlur(radius))
 

@@ -60,7 +60,8 @@ def smallest_shifts(judge: Judge, ordered: bool) -> str:
         f"In a batch of {TYPICAL_BATCH} at alpha {DEFAULT_ALPHA}, expect to detect about "
         f"{shift('tone', TONE, 'brightness'):.0f} grey levels of brightness, "
         f"{shift('tone', TONE, 'red_cast'):.0f} of colour cast, or a "
-        f"{1 - np.exp(-shift('detail', DETAIL, 'sharpness')):.0%} loss of sharpness, and often less."
+        f"{1 - np.exp(-shift('detail', DETAIL, 'sharpness')):.0%} loss of sharpness, "
+        "and often less."
     )
 
 

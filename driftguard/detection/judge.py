@@ -59,9 +59,10 @@ class Judge:
             return replace(undecided, summary=reason)
         if not by_time and batch.groups is None and looks_dependent(placement[as_given]):
             warn(
-                "The batch's images look dependent: neighbours are alike, as frames of a video "
-                "are. That raises false alarms. Give their groups (clip, part, patient), or check "
-                "them as a consecutive window against a reference in time order."
+                "The batch's images look dependent: neighbours are alike. That is harmless if they "
+                "are sorted by kind, or if a fault began among them. Frames of a video, though, "
+                "raise false alarms: give their groups (groups=, --group-column or "
+                "--group-pattern), or check them against a reference in time order."
             )
 
         comparison = Comparison(self.split.held_out, side, self.split.fitted_nll)

@@ -108,7 +108,10 @@ class Reference:
     def score(self, images: Any, *, progress: bool = False) -> Scores:
         """Score images with this reference's weights and settings."""
         if isinstance(images, Scores):
-            self.scores.fingerprint.require_same(images.fingerprint)
+            expected = self.scores.fingerprint
+            if images.fingerprint.content is None and self.settings.content is None:
+                expected = replace(expected, content=None)  # embeddings may yet be added
+            expected.require_same(images.fingerprint)
             return images
         return self._scorer.score(images, progress)
 

@@ -53,12 +53,14 @@ def write_reference(stored: Stored, location: str | Path) -> None:
 def read_reference(location: str | Path) -> Stored:
     name = public_name(str(location))
     try:
-        with zipfile.ZipFile(io.BytesIO(read_bytes(location))) as archive:
-            return _unpack(archive)
-    except (FileNotFoundError, IsADirectoryError):
+        content = read_bytes(location)
+    except FileNotFoundError:
         raise DriftguardError(
             f"There is no reference file {name}. `driftguard reference build` makes one."
         ) from None
+    try:
+        with zipfile.ZipFile(io.BytesIO(content)) as archive:
+            return _unpack(archive)
     except DriftguardError as error:
         raise DriftguardError(f"{name}: {error}") from None
     except (zipfile.BadZipFile, KeyError, TypeError, ValueError, RuntimeError, EOFError):

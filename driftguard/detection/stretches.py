@@ -118,7 +118,7 @@ def _statistics(series: _Series, rows: slice, kl: float, stretch_length: int) ->
     return np.array(
         [
             kl,
-            # Whitening has shrunk the directions in which the reference varies, such as day to night.
+            # Whitening has shrunk the ways in which the reference varies, such as day to night.
             *(np.linalg.norm(block.whitened[rows].mean(axis=0)) for block in blocks),
             remoteness.mean(axis=1).max(),
             np.quantile(remoteness.max(axis=0), 1 - (FAR_OFF_RANK - 0.5) / stretch_length),

@@ -25,6 +25,7 @@ class SignatureReader:
         self._placements = PLACEMENTS[network.erasing]
         self.device = device
         self.batch_size = CPU_BATCH if device.type == "cpu" else GPU_BATCH
+        self._bits = self._bits_in_steps if device.type == "cpu" else self._bits_at_once
 
     @torch.inference_mode()
     def __call__(self, views: NDArray[np.uint8]) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
@@ -44,7 +45,7 @@ class SignatureReader:
             return self._run_overlapped(batches)
         # Kernels round differently at other batch sizes. Filling the last batch up makes an
         # image's scores independent of its place in the input.
-        size = CPU_BATCH if self.device.type == "cpu" else 0
+        size = self.batch_size if self.device.type == "cpu" else 0
         rows = [self._read(_filled(batch, size).to(self.device))[: len(batch)] for batch in batches]
         return torch.cat(rows).cpu()
 
@@ -77,10 +78,11 @@ class SignatureReader:
         bits = self._bits(self._network.upsample(encoded, patch), guess, observed)
         return summarize(bits.view(3, -1, PATCH, PATCH).transpose(0, 1), torch.cat(activations, 1))
 
-    def _bits(self, features: Tensor, guess: Tensor, observed: Tensor) -> Tensor:
-        if self.device.type != "cpu":  # picking out rare pixels would make the host wait
-            mixture = Mixture.from_z(self._network.z(features)[None], guess[None])
-            return mixture.bits(observed[None])[0]
+    def _bits_at_once(self, features: Tensor, guess: Tensor, observed: Tensor) -> Tensor:
+        """For accelerators, where picking out rare pixels would make the host wait."""
+        return Mixture.from_z(self._network.z(features)[None], guess[None]).bits(observed[None])[0]
+
+    def _bits_in_steps(self, features: Tensor, guess: Tensor, observed: Tensor) -> Tensor:
         step = CPU_LIKELIHOOD_PIXELS
         parts = zip(
             features.split(step), guess.split(step, 1), observed.split(step, 1), strict=True

@@ -11,6 +11,7 @@ import torch
 
 from driftguard.errors import DriftguardError
 from driftguard.files import read_bytes, write_atomically
+from driftguard.images.storage import public_name
 from driftguard.uen.erasing import PLACEMENTS
 from driftguard.uen.network import UEN
 
@@ -26,20 +27,20 @@ class Weights:
 
     @classmethod
     def read(cls, name_or_location: str | Path) -> "Weights":
-        name = str(name_or_location)
+        name = public_name(str(name_or_location))
         if name in SHIPPED:
             shipped = resources.files("driftguard.uen") / "shipped" / f"{name}.safetensors"
             return cls(shipped.read_bytes(), name)
         try:
-            return cls(read_bytes(name), Path(name).name)
-        except (FileNotFoundError, IsADirectoryError):
+            return cls(read_bytes(name_or_location), Path(name).name)
+        except FileNotFoundError:
             raise DriftguardError(
                 f"There is no weights file {name}. Shipped weights: {', '.join(SHIPPED)}."
             ) from None
 
     @property
     def shipped(self) -> bool:
-        return self.origin in SHIPPED
+        return self.origin in SHIPPED and self == Weights.read(self.origin)
 
     @property
     def sha256(self) -> str:

@@ -1,0 +1,81 @@
+import numpy as np
+import pytest
+import torch
+
+import driftguard
+from driftguard.uen.inference import SignatureReader
+from driftguard.uen.training import Recipe, train
+from driftguard.uen.training_views import TrainingViews
+from driftguard.uen.weights import Weights
+from tests.pictures import blurred, scenes
+
+CPU, CUDA = torch.device("cpu"), torch.device("cuda", 0)
+needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
+
+
+@pytest.fixture(scope="module")
+def views():
+    return np.stack([np.asarray(image) for image in scenes(100, seed=0, size=(32, 32))])
+
+
+def reader(device, dtype=torch.float32):
+    return SignatureReader(Weights.read("uen-1").network(), device, dtype)
+
+
+def test_an_absent_device_is_an_error():
+    with pytest.raises(driftguard.DriftguardError, match="'cuda:99' is not available"):
+        driftguard.score(scenes(1, seed=0), driftguard.Settings(device="cuda:99"))
+
+
+@pytest.mark.parametrize("device", [CPU, pytest.param(CUDA, marks=needs_cuda)])
+def test_the_batch_shrinks_after_running_out_of_memory(views, device, monkeypatch):
+    cramped, read = reader(device), SignatureReader._read
+    expected = cramped(views)[0]
+
+    def read_few(self, pixels):
+        if len(pixels) > 20:
+            raise torch.OutOfMemoryError
+        return read(self, pixels)
+
+    monkeypatch.setattr(SignatureReader, "_read", read_few)
+    np.testing.assert_allclose(cramped(views)[0], expected, atol=0.02)
+    assert cramped.batch_size == 16
+
+
+def test_the_path_of_accelerators_agrees_with_the_quick_one_of_cpus(views):
+    as_on_a_gpu = reader(CPU)
+    as_on_a_gpu._bits = as_on_a_gpu._bits_at_once
+    np.testing.assert_allclose(as_on_a_gpu(views)[0], reader(CPU)(views)[0], atol=1e-3)
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+def test_half_precision_moves_the_score_little(views, dtype):
+    np.testing.assert_allclose(
+        reader(CPU, dtype)(views)[0][:, 0], reader(CPU)(views)[0][:, 0], atol=0.05
+    )
+
+
+@needs_cuda
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float16])
+def test_cuda_agrees_with_the_cpu_across_overlapped_batches(views, dtype):
+    on_gpu = reader(CUDA, dtype)
+    on_gpu.batch_size = 16
+    np.testing.assert_allclose(on_gpu(views)[0], reader(CPU)(views)[0], atol=0.03, rtol=0.01)
+
+
+@needs_cuda
+def test_a_reference_from_the_cpu_is_valid_on_cuda(tmp_path):
+    built = driftguard.Reference.build(scenes(1000, 0), settings=driftguard.Settings(device="cpu"))
+    built.save(tmp_path / "cpu.ref")
+    loaded = driftguard.Reference.load(tmp_path / "cpu.ref", device="cuda")
+    batch = scenes(1000, seed=1)
+    assert loaded.check(batch).effect == pytest.approx(built.check(batch).effect, abs=0.01)
+    assert loaded.check([blurred(image) for image in batch[:20]]).status == "drift"
+
+
+@needs_cuda
+def test_training_runs_on_cuda(tmp_path):
+    cut = TrainingViews.cut(scenes(30, seed=0), seed=0)
+    run = train(cut, Recipe(30, batch_size=16), tmp_path / "w", CUDA, checkpoint_every=5)
+    bits = [step.validation_bits for step in run if step.validation_bits is not None]
+    assert bits[-1] < bits[0]
