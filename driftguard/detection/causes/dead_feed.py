@@ -56,8 +56,8 @@ class Repeats:
     def __init__(self, reference: Traits, digests: Digests) -> None:
         self._usual_share = _share_at_most(_copied(digests))
         distances = _distances(reference)
-        closest = np.where(distances > 0, distances, np.inf).min(axis=1)
-        self._near = float(np.quantile(closest, 0.1, method="lower")) / NEAR_COPY_RATIO
+        closest = np.where(distances > 0, distances, distances.max()).min(axis=1)
+        self._near = float(np.quantile(closest, 0.1)) / NEAR_COPY_RATIO
 
     def find(self, batch: Traits, digests: Digests, blank: Mask) -> Dead | None:
         exact = _copied(digests) & ~blank

@@ -36,7 +36,7 @@ class Symptom(NamedTuple):
 class Shift:
     reference: Traits
     now: Traits
-    batch_size: int
+    batch_size: int  # `now` and the images left out of it, such as blank ones
     independence: float  # how many independent images each one is worth
     lookalikes: Rows | None  # (images, few) reference rows, where the reference varies over time
     share: float | None = None  # of the batch that is affected, where images can be told apart
@@ -64,7 +64,7 @@ class Shift:
         if self.share is None:
             return "across the batch"
         if self.share == 1:
-            return f"in all {self.batch_size:,} images"
+            return "in all of the images"
         step = 1 if self.share < 0.1 or self.share > 0.95 else 5
         return f"in about {max(1, step * round(100 * self.share / step))}% of the images"
 

@@ -1,0 +1,29 @@
+import numpy as np
+import pytest
+
+from driftguard.detection.causes.explain import Explainer
+from driftguard.detection.measures import measure
+from driftguard.detection.sample import Sample
+from driftguard.images.views import cut_views
+
+
+def _measured(images):
+    views = [cut_views(image, tiles=1, ignore=(), preview=False) for image in images]
+    return Sample(measure(views), np.array([view.digest for view in views]), None)
+
+
+@pytest.fixture(scope="session")
+def explainer_of():
+    """From reference images to a function that explains a batch, without running the network."""
+
+    def build(reference, by_time=False):
+        explainer = Explainer(_measured(reference))
+
+        def explain(images, rows=None):
+            batch = _measured(images)
+            batch = batch if rows is None else batch[rows]
+            return explainer.explain(batch, np.full(len(batch), 0.01), by_time)
+
+        return explain
+
+    return build
