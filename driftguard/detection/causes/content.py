@@ -32,7 +32,9 @@ def layout_change(images: Shift) -> float:
     """How far the mean pattern moved, beyond chance, in units of an image's own contrast."""
     before, after = images.usual["pattern_map"], images.now["pattern_map"]
     moved = np.square(after.mean(axis=0) - before.mean(axis=0)).mean()
-    return float(np.sqrt(max(0, moved - 2 * images.chance**2 * before.var(axis=0).mean())))
+    change = float(np.sqrt(max(0, moved - 2 * images.chance**2 * before.var(axis=0).mean())))
+    # A fault may strike just one of the usual subjects.
+    return min(change, layout_change(images.whole) / images.part) if images.whole else change
 
 
 def unexplained(faults: Sequence[Finding]) -> float:

@@ -5,7 +5,7 @@ from collections.abc import Set
 import numpy as np
 
 from driftguard.detection.causes.shift import Finding, Shift
-from driftguard.detection.causes.traits import Traits
+from driftguard.detection.causes.traits import SHARPNESS, Traits
 from driftguard.detection.result import CauseKind
 
 # All of these are natural logarithms of ratios.
@@ -21,8 +21,6 @@ MIN_SOFTENING = 0.2
 VISIBLE_SOFTENING = 0.6
 MIN_GRAIN_RISE = 0.15
 VISIBLE_GRAIN_RISE = 0.7
-
-SHARPNESS = ("sharpness", "edge_steepness", "falloff_0", "texture")
 
 
 def resized(shift: Shift, found: Set[CauseKind]) -> Finding | None:
@@ -94,7 +92,7 @@ def blur(shift: Shift, found: Set[CauseKind]) -> Finding | None:
         return None
     lean = images.real_change("fine_direction")
     motion = ""
-    if abs(lean) > max(0.3, softening / 3):
+    if abs(lean) > 0.45 * softening:
         motion = f" It is mostly {'sideways' if lean < 0 else 'up and down'}, as motion leaves it."
     message = f"Blur has cut sharpness by {min(0.99, 1 - np.exp(-softening)):.0%} {images.extent}."
     return Finding("blur", message + motion, softening / VISIBLE_SOFTENING, images)
@@ -129,4 +127,4 @@ def _size(images: Traits) -> str:
     sizes = np.exp([images["log_width"], images["log_height"]]).round().astype(int)
     middle = np.argsort(sizes.prod(axis=0), kind="stable")[len(images) // 2]
     width, height = sizes[:, middle]
-    return f"{'' if (sizes.T == (width, height)).all() else 'typically '}{width}x{height}"
+    return f"{'typically ' if np.ptp(sizes, axis=1).any() else ''}{width}x{height}"

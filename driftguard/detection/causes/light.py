@@ -68,8 +68,8 @@ def color_cast(shift: Shift, found: Set[CauseKind]) -> Finding | None:
     overall, in_highlights = (
         max(abs(images.real_change(name)) for name in names) for names in (TINTS, HIGHLIGHT_TINTS)
     )
-    # A tone curve or a cover deepens or dilutes the colours that are there, but white stays white.
-    if found & {*EXPOSURE, "obstruction", "compression", "noise"}:
+    # A tone curve or a cover moves the overall tint, and blur the highlights'. A cast moves both.
+    if found & {*EXPOSURE, *FINE_DETAIL, "obstruction"}:
         is_added = min(overall, in_highlights) > MIN_ADDED_TINT_CHANGE and images.is_most
         size = in_highlights if is_added else 0
     else:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import xlogy
 
-from driftguard.detection.causes.traits import Floats, Traits
+from driftguard.detection.causes.traits import SAME_IN_ANY_LIGHT, Floats, Traits
 from driftguard.detection.result import Cause, CauseKind
 from driftguard.detection.sample import Rows
 
@@ -40,6 +40,7 @@ class Shift:
     independence: float  # how many independent images each one is worth
     lookalikes: Rows | None  # (images, few) reference rows, where the reference varies over time
     share: float | None = None  # of the batch that is affected, where images can be told apart
+    whole: "Shift | None" = None  # that these images were singled out from
 
     @cached_property
     def usual(self) -> Traits:
@@ -53,6 +54,11 @@ class Shift:
         """The standard error of a change in a mean, in the reference's standard deviations."""
         independent = max(1.0, len(self.now) * self.independence)
         return float(np.sqrt(1 / independent + 1 / len(self.reference)))
+
+    @property
+    def part(self) -> float:
+        """These images as a share of those that they were singled out from."""
+        return len(self.now) / len(self.whole.now) if self.whole else 1
 
     @property
     def is_most(self) -> bool:
@@ -83,7 +89,11 @@ class Shift:
         needed = max(MIN_EFFECT, MIN_Z * self.chance) * self.reference[name].std()
         if abs(change) <= needed:
             return 0.0
-        if self.lookalikes is not None:
+        # Images picked for a symptom may just be one of several subjects. Then the others have
+        # moved the opposite way, and the batch as a whole not at all.
+        if self.whole and self.whole.change(name) / change < self.part / 4:
+            return 0.0
+        if self.lookalikes is not None and name not in SAME_IN_ANY_LIGHT:
             # The reference may have seen this subject only by night, and others by day.
             low, high = np.quantile(self.reference[name], [RARE, 1 - RARE])
             return 0.0 if low <= self.after(name) <= high else change
@@ -111,12 +121,12 @@ class Shift:
         share = float(shares[clearest])
         count = max(1, round(share * len(self.now)))
         worst = np.argsort(-symptoms[clearest].batch, kind="stable")[:count]
-        affected = self if share >= WHOLE_BATCH else self.take(worst)
+        affected = self if share >= WHOLE_BATCH else self._single_out(worst)
         return replace(affected, share=count / self.batch_size)
 
-    def take(self, rows: Rows) -> "Shift":
+    def _single_out(self, rows: Rows) -> "Shift":
         lookalikes = None if self.lookalikes is None else self.lookalikes[rows]
-        return replace(self, now=self.now.take(rows), lookalikes=lookalikes)
+        return replace(self, now=self.now.take(rows), lookalikes=lookalikes, whole=self)
 
 
 class Finding(NamedTuple):

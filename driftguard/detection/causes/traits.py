@@ -10,6 +10,8 @@ Floats = NDArray[np.floating]
 
 # Added to a grey level before dividing by it: in the dark, ratios are mostly noise.
 DARK = 10
+SHARPNESS = ("sharpness", "edge_steepness", "falloff_0", "texture")
+SAME_IN_ANY_LIGHT = {*SHARPNESS, "blockiness", "enlarging_ripple", "long_side", "short_side"}
 
 
 class Traits:
