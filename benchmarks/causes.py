@@ -113,7 +113,7 @@ def main() -> None:
     parser = argument_parser(__doc__)
     parser.add_argument("--size", type=int, default=50, help="images a batch")
     parser.add_argument("--share", type=float, default=1, help="of each batch that has the fault")
-    parser.add_argument("--batches", type=int, default=10, help="for each fault and set")
+    parser.add_argument("--batches", type=int, default=5, help="for each fault and set")
     options = parser.parse_args()
     named = {}
     for name in SETS:
