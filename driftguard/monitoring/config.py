@@ -1,6 +1,7 @@
 """The TOML file that describes the monitors. docs/configuration.md explains each key."""
 
 import difflib
+import io
 import tomllib
 from datetime import timedelta
 from pathlib import Path
@@ -18,7 +19,7 @@ MAX_CONFIG_BYTES = 1_000_000
 
 
 class _Table(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
 
 class Monitor(_Table):
@@ -137,16 +138,20 @@ def _read_toml(path: Path) -> dict[str, Any]:
     if len(content) > MAX_CONFIG_BYTES:
         raise DriftguardError(f"{path.name} is over the 1 MB limit for a configuration")
     try:
-        return tomllib.loads(content.decode("utf-8-sig"))
+        text = io.TextIOWrapper(io.BytesIO(content), encoding="utf-8-sig").read()
+        return tomllib.loads(text)
     except UnicodeDecodeError:
         raise DriftguardError(f"{path.name} is not UTF-8 text; save it as UTF-8") from None
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise DriftguardError(f"{path.name} is not valid TOML: {error}{_hint(error)}") from None
+        hint = _hint(error, text)
+        raise DriftguardError(f"{path.name} is not valid TOML: {error}{hint}") from None
 
 
-def _hint(error: Exception) -> str:
+def _hint(error: Exception, text: str) -> str:
     if any(word in str(error) for word in ("Unescaped", "hex value", "Escaped")):
         return "; write Windows paths with forward slashes or in 'single quotes'"
+    if "\N{NO-BREAK SPACE}" in text:
+        return "; it holds no-break spaces, as pasted text does, which must be plain ones"
     if "Invalid value" in str(error) or "Expected newline" in str(error):
         return '; text goes in straight quotes, as in "1h", and true and false in lower case'
     return ""

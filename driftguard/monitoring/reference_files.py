@@ -5,7 +5,7 @@ from urllib.parse import unquote
 
 from driftguard.errors import DriftguardError
 from driftguard.images.listing import ImageFile, list_files
-from driftguard.images.storage import Place, public_name, reaching
+from driftguard.images.storage import Place, public_name
 from driftguard.monitoring.config import Monitor
 
 SEGMENT = "{segment}"
@@ -28,9 +28,8 @@ def find_reference_files(monitor: Monitor) -> dict[str, ImageFile]:
     if has_one_a_segment(monitor):
         found = _files_by_segment(monitor.reference)
     else:
-        place = Place.at(monitor.reference)
-        with reaching(place.name):
-            is_there = place.filesystem.isfile(place.path)
+        details = Place.at(monitor.reference).details()
+        is_there = details and details["type"] != "directory"
         found = {"": next(list_files(monitor.reference, _ANY_SUFFIX))} if is_there else {}
     if not found:
         raise DriftguardError(
@@ -45,8 +44,7 @@ def _files_by_segment(template: str) -> dict[str, ImageFile]:
     below = template.removeprefix(f"{folder}/")
     first, *others = map(re.escape, below.split(SEGMENT))
     layout = re.compile(first + "([^/]+)" + r"(?:\1)".join(others))
-    place = Place.at(folder)
-    if not place.remote and not place.filesystem.isdir(place.path):
+    if Place.at(folder).details() is None:
         return {}
     files = list_files(folder, _ANY_SUFFIX, lambda inner: inner.count("/") < below.count("/"))
     return {unquote(match[1]): file for file in files if (match := layout.fullmatch(file.relative))}

@@ -33,7 +33,7 @@ class StateFolder:
             return Scores.load(self.scores(window))
         except ConnectionError:
             raise
-        except (FileNotFoundError, DriftguardError):
+        except DriftguardError:
             return None
 
     def report(self, window: int) -> str:
@@ -47,8 +47,7 @@ class StateFolder:
 
 
 def exists(location: str) -> bool:
-    place = Place.at(location)
-    return bool(place.filesystem.exists(place.path))
+    return Place.at(location).details() is not None
 
 
 def remove(location: str) -> None:

@@ -28,7 +28,7 @@ from driftguard.monitoring.incidents import IncidentChange, Incidents
 from driftguard.monitoring.ledger import Ledger
 from driftguard.monitoring.reference_files import find_reference_files, has_one_a_segment
 from driftguard.monitoring.schema import SegmentRow, VersionRow, WindowRow, segment_row
-from driftguard.monitoring.state_folder import StateFolder
+from driftguard.monitoring.state_folder import StateFolder, exists
 
 if TYPE_CHECKING:
     from driftguard.detection.reference import Reference
@@ -165,13 +165,16 @@ class Versions:
         stamp = f"{file.name} {file.version}"
         with self._ledger.begin() as session:
             known = segment_row(session, self.monitor.name, segment)
-        if known.file_stamp == stamp:
+        has_copy = known.file_sha256 and exists(self._folder.reference(known.file_sha256))
+        if known.file_stamp == stamp and has_copy:
             return
         with reaching(file.name):
             content = file.place.filesystem.cat_file(file.place.path)
         sha256, version = hashlib.sha256(content).hexdigest(), None
         if sha256 != known.file_sha256:
             version = self._store(segment, content, _open(content, file.name), file.name)
+        elif not has_copy:  # the ledger has outlived a worker's disk
+            write_atomically(self._folder.reference(sha256), content)
         with self._ledger.begin() as session:
             row = segment_row(session, self.monitor.name, segment)
             row.file_stamp, row.file_sha256 = stamp, sha256

@@ -79,7 +79,7 @@ def join_latest(scores: Scores, earlier: Iterable[Scores], reference_size: int) 
     while sum(map(len, parts)) < enough and len(parts) < MAX_WINDOWS_TOGETHER:
         if (window := next(remaining, None)) is None:
             break
-        parts.insert(0, window)
+        parts.append(window)
     joined = scores.concat(parts)
     # An image that is sent again in a later window is no further evidence.
-    return joined[np.sort(np.unique(joined._column("digest"), return_index=True)[1])]
+    return joined[np.unique(joined._column("digest"), return_index=True)[1]]

@@ -1,4 +1,7 @@
+import os
 import re
+import subprocess
+import sys
 from datetime import UTC, datetime, timedelta
 from importlib.resources import files
 from pathlib import Path
@@ -33,6 +36,8 @@ def test_paths_are_relative_to_the_file(load, tmp_path):
     [
         MINIMAL.encode("utf-8-sig"),
         MINIMAL.replace("\n", "\r\n"),
+        MINIMAL.replace("\n", "\r"),
+        MINIMAL + 'false_alert_every = "1000"\ntrial = "false"',
         MINIMAL.replace("\n", " \t\n\n").strip(),
         MINIMAL.replace('"in/today"', r"'in\today'"),
         MINIMAL.replace("in/today", r".\\in\\today\\"),
@@ -51,6 +56,7 @@ def test_a_file_as_people_save_or_type_it_means_the_same(load, content):
         (MINIMAL.encode("utf-16"), "save it as UTF-8"),
         (("# Kühlraum\n" + MINIMAL).encode("cp1252"), "save it as UTF-8"),
         (MINIMAL + "#" * MAX_CONFIG_BYTES, "1 MB limit"),
+        (MINIMAL.replace(" ", "\N{NO-BREAK SPACE}"), "line 2.*no-break spaces"),
         (MINIMAL + "x = " + "[" * 5000, "not valid TOML"),
         (MINIMAL.replace("in/today", r"C:\Users\line"), "forward slashes"),
         (MINIMAL.replace("in/today", r"in\today"), "source: a backslash"),
@@ -65,7 +71,7 @@ def test_a_file_as_people_save_or_type_it_means_the_same(load, content):
         (MINIMAL.replace("1h", "1M"), "window: '1M' is not a duration"),
         (MINIMAL.replace("in/today", "${UNSET_NAME}"), "source: .*UNSET_NAME is not set"),
         (MINIMAL + "settle = 60", "settle: 60 is not a duration"),
-        (MINIMAL + 'trial = "no"', "trial: it should be"),
+        (MINIMAL + 'trial = "maybe"', "trial: it should be"),
         (MINIMAL + "min_effect = nan", "min_effect"),
         (MINIMAL + "false_alert_every = 0.001", "false_alert_every"),
         (MINIMAL + 'timezone = "Berlin"', "timezone: 'Berlin'"),
@@ -81,6 +87,22 @@ def test_a_file_as_people_save_or_type_it_means_the_same(load, content):
 def test_a_mistake_is_named(load, content, message):
     with pytest.raises(DriftguardError, match=f"^m.toml.*{message}"):
         load(content)
+
+
+def test_a_huge_file_is_refused_without_being_read(tmp_path):
+    (path := tmp_path / "m.toml").write_text(MINIMAL)
+    os.truncate(path, 8 * 2**30)
+    capped = (
+        "import resource; resource.setrlimit(resource.RLIMIT_DATA, (2**29, 2**29));"
+        "from driftguard.cli.main import main; main()"
+    )
+    run = subprocess.run(
+        [sys.executable, "-c", capped, "run", path],
+        env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
+        capture_output=True,
+        text=True,
+    )
+    assert (run.returncode, "1 MB limit" in run.stderr) == (1, True)
 
 
 def test_secrets_come_from_the_environment_and_are_never_shown(load, monkeypatch):

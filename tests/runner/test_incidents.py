@@ -2,10 +2,12 @@
 
 import pytest
 
+from driftguard.detection.reference import Reference
 from driftguard.monitoring import incidents
 from driftguard.monitoring.ledger import Ledger
 from driftguard.runner.run import run_monitor
 from tests.monitored_site import DAY, HOUR, MINUTE, NOON, Site
+from tests.pictures import scenes
 from tests.services import Webhook
 
 pytestmark = pytest.mark.usefixtures("quick_publishing")
@@ -211,16 +213,15 @@ def test_passes_that_keep_failing_raise_an_alert(site, webhook):
     assert titles(webhook) == ["Resolved: line: the monitor works again"]
 
 
-def test_a_fault_too_rare_for_any_one_window_adds_up_across_passes(site, webhook):
-    site.configure(false_alert_every=50, min_effect=0.05)
-    for _ in range(10):
-        site.add(8)
-        site.add(2, blur=True)
-        site.run()
-        if webhook.posts:
-            break
-    *earlier, last = site.history()
+@pytest.mark.filterwarnings("ignore:With only")
+def test_windows_that_prove_nothing_alone_alert_together(site, webhook):
+    site.configure(false_alert_every=1000, window=5)
+    Reference.build(scenes(24, 1)).save(site.folder / "line.ref")  # too small for one to be gross
+    site.add(5, blur=True)
+    site.run()
+    assert titles(webhook) == []
+    site.add(15, blur=True)
+    site.run()
+    assert "in the latest 5 images" not in webhook.posts[0]["message"]
     assert titles(webhook) == [DRIFT]
-    assert last["p_value"] > 0.2 / 50
-    assert not any(window["alerting"] for window in earlier)
     assert site.sql("SELECT faint FROM segments") == [(True,)]

@@ -130,3 +130,12 @@ def test_a_rebuilt_file_is_a_new_version_and_waiting_images_are_not_lost(site):
     (site.folder / "line.ref").touch()
     site.run()
     assert site.sql("SELECT count(*) FROM reference_versions") == [(2,)]
+
+
+def test_a_lost_copy_of_the_configured_reference_is_made_again(site):
+    site.run()
+    (copy,) = site.state.glob("references/*")
+    copy.unlink()
+    site.add(10)
+    assert verdicts(site.run()) == [(1, "ok")]
+    assert copy.exists()
