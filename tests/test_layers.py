@@ -19,12 +19,12 @@ LAYERS = [
     "files",
     "uen",
     "detection",
+    "__init__",  # the public names
     "monitoring",
     "reporting",
     "runner",
     "pipeline",
     "cli",
-    "__init__",
     "__main__",
 ]
 # A result draws itself, in a notebook or to a file.
