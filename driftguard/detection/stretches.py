@@ -22,8 +22,12 @@ MIN_STRETCH = 5
 MIN_IMAGES = PARTS * MIN_STRETCH
 MAX_STRETCHES = 400
 # A handful of stretches cannot vouch for a light tail, and nor can many that overlap.
-DEGREES_OF_FREEDOM = (6, 20)
+DEGREES_OF_FREEDOM_A_STRETCH, MAX_DEGREES_OF_FREEDOM = 3, 40
 MIN_SD = 0.05
+# Where whole parts of the reference differ, the future holds mixes of light and subject that it
+# has not seen. Log distances then vary at least this much, however alike its stretches are.
+MIN_SD_A_SLOW_SHARE, MAX_MIN_SD = 4.0, 0.65
+REMOTENESS_A_LOG_DISTANCE = 1.5
 # The signatures and measures get most of alpha; these share the rest.
 LESSER_TESTS = ("kl", "spread", "far_off", "repeats")
 LESSER_WEIGHT = 0.25
@@ -52,6 +56,9 @@ class Stretches:
         self._baseline = _baseline(sample, rows)
         self.names = ["kl", *sample.blocks, *LESSER_TESTS[1:]]
         self._healthy: dict[int, Floats] = {}
+        unseen = np.clip(MIN_SD_A_SLOW_SHARE * _slow_share(parts), MIN_SD, MAX_MIN_SD)
+        self._min_sd = unseen * np.where(self._are_distances(), 1, REMOTENESS_A_LOG_DISTANCE)
+        self._min_sd[self.names.index("repeats")] = MIN_SD
 
     def test(self, window: Sample, alpha: float, deciding: NDArray[np.bool_]) -> Calibrated:
         count = len(self._reference.digests)
@@ -65,10 +72,12 @@ class Stretches:
         observed = _statistics(series, slice(None), float(kl), length)
 
         stretches = count / length
-        tail = student(np.clip(1.5 * stretches - 1, *DEGREES_OF_FREEDOM))
+        tail = student(min(DEGREES_OF_FREEDOM_A_STRETCH * stretches, MAX_DEGREES_OF_FREEDOM))
         scaled, seen = self._symmetrized(healthy), self._symmetrized(observed)
         centre = scaled.mean(axis=0)
-        scale = scaled.std(axis=0).clip(min=MIN_SD) * np.sqrt((stretches + 1) / (stretches - 1))
+        scale = scaled.std(axis=0).clip(min=self._min_sd) * np.sqrt(
+            (stretches + 1) / (stretches - 1)
+        )
         # Whatever the fitted tail says, what the reference itself shows is no rarer than there.
         as_extreme = (healthy >= observed).mean(axis=0).clip(min=1e-300)
         log_p = np.maximum(tail.logsf((seen - centre) / scale), np.log(as_extreme))
@@ -110,6 +119,17 @@ class Stretches:
 
 def _baseline(sample: Sample, rows: Rows) -> Baseline:
     return Baseline(sample[rows[:: -(-len(rows) // MAX_FITTED)]])
+
+
+def _slow_share(parts: list[Placement]) -> float:
+    """The share of all variation that lies between the reference's parts."""
+    shares = []
+    for name in parts[0].blocks:
+        whitened = [part.blocks[name].whitened for part in parts]
+        between = sum(np.square(values.mean(axis=0)).sum() for values in whitened)
+        total = sum(np.square(values).mean(axis=0).sum() for values in whitened)
+        shares.append(between / (total + 1e-9))
+    return float(np.mean(shares))
 
 
 def _statistics(series: _Series, rows: slice, kl: float, stretch_length: int) -> Floats:
