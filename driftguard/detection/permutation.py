@@ -15,8 +15,9 @@ ENOUGH_EXCEEDANCES = 20
 ROWS_AT_ONCE = 1024
 SEED = 0
 
-_TAIL_SHARES = np.array([1, 0.75, 0.5, 0.25, 0.1, 0.03])
-_TAIL_SURPRISES = -np.log(_TAIL_SHARES)
+_TAIL_SHARES = np.r_[1, 0.75, 0.5, 0.25, np.geomspace(1e-1, 1e-6, 11)]
+_QUARTILE = 3
+MIN_DRAWS_BEYOND_A_KNOT = 8
 
 Floats = NDArray[np.float64]
 Subsets = NDArray[np.int64]
@@ -100,17 +101,19 @@ class _Tail:
 
     def __init__(self, draws: Floats) -> None:
         self._draws = draws
+        shares = _TAIL_SHARES[_TAIL_SHARES * len(draws) >= MIN_DRAWS_BEYOND_A_KNOT]
+        self._surprises = -np.log(shares)
         least_gap = 1e-3 * draws.std() + 1e-9
-        self._knots = np.quantile(draws, 1 - _TAIL_SHARES) + least_gap * _TAIL_SURPRISES
-        self._scale = (self._knots[-1] - self._knots[-3]) / np.ptp(_TAIL_SURPRISES[-3:])
+        self._knots = np.quantile(draws, 1 - shares) + least_gap * self._surprises
+        self._scale = np.ptp(self._knots[_QUARTILE:]) / np.ptp(self._surprises[_QUARTILE:])
 
     def surprise(self, values: Floats) -> Floats:
         """About -log p, and never capped."""
         beyond = (values - self._knots[-1]).clip(min=0) / self._scale
-        surprise: Floats = np.interp(values, self._knots, _TAIL_SURPRISES) + beyond
+        surprise: Floats = np.interp(values, self._knots, self._surprises) + beyond
         return surprise
 
     def threshold(self, alpha: float) -> float:
         if alpha * len(self._draws) >= DRAWS_BEYOND_ALPHA:
             return float(np.sort(self._draws)[-1 - int(alpha * len(self._draws))])
-        return float(self._knots[-1] + self._scale * (-math.log(alpha) - _TAIL_SURPRISES[-1]))
+        return float(self._knots[-1] + self._scale * (-math.log(alpha) - self._surprises[-1]))

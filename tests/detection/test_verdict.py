@@ -8,7 +8,6 @@ from PIL import Image, ImageDraw
 from driftguard import DriftguardError, DriftguardWarning, Reference, Scores, Settings
 from tests.pictures import scenes
 
-
 # Some batches here are clean images followed by faulty ones.
 pytestmark = pytest.mark.filterwarnings("ignore:The batch.s images look dependent")
 
