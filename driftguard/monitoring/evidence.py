@@ -12,14 +12,15 @@ why each ground gets only a small share of the budget: it has to hold for an unl
 import math
 from dataclasses import dataclass, replace
 
-GROSS_SHARE = 0.2
+GROSS_SHARE = 0.1
+GROSS_SHARE_IN_TIME_ORDER = 0.5  # those p-values allow for the reference's error with a heavy tail
 FAINT_SHARE = 0.1
 
 # A window's surprise is -ln p, which averages 1 on healthy images. The level is its moving average.
 LATEST_WINDOWS_WEIGHT = 0.25
 SUSPECT_LEVEL = 1.5
 SETTLED_LEVEL = 1.2
-PERSISTENT_SHARE = 0.6  # of a gross window's surprise
+PERSISTENT_SHARE = 0.55  # of a gross window's surprise
 
 CALM_P_VALUE = 0.05
 CALM_WINDOWS = 2  # in a row end an incident
@@ -41,16 +42,18 @@ class Evidence:
 class AlertRule:
     gross_p_value: float
     faint_p_value: float
+    persistent_level: float
 
     @classmethod
     def for_budget(cls, false_alert_every: int, n_segments: int) -> "AlertRule":
         """One false alert from all segments together while each judges that many windows."""
         rate = 1 / (false_alert_every * n_segments)
-        return cls(GROSS_SHARE * rate, FAINT_SHARE * rate)
+        gross = GROSS_SHARE * rate
+        return cls(gross, FAINT_SHARE * rate, -PERSISTENT_SHARE * math.log(gross))
 
-    @property
-    def persistent_level(self) -> float:
-        return -PERSISTENT_SHARE * math.log(self.gross_p_value)
+    def in_time_order(self) -> "AlertRule":
+        gross = self.gross_p_value * GROSS_SHARE_IN_TIME_ORDER / GROSS_SHARE
+        return replace(self, gross_p_value=gross)
 
     def update(self, evidence: Evidence, p_value: float) -> Evidence:
         surprise = -math.log(max(p_value, self.gross_p_value))

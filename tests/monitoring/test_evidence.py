@@ -17,7 +17,7 @@ def alerting(p_values, rule=RULE, evidence=None):
 
 
 def test_a_gross_window_alerts_at_once_and_two_calm_ones_in_a_row_end_it():
-    assert alerting([0.5, 1e-4, 0.5, 0.01, 0.5, 0.5]) == [False, True, True, True, True, False]
+    assert alerting([0.5, 5e-5, 0.5, 0.01, 0.5, 0.5]) == [False, True, True, True, True, False]
 
 
 def test_windows_that_keep_coming_close_alert_and_one_does_not():

@@ -1,13 +1,15 @@
 """What people are told, and when."""
 
+import numpy as np
 import pytest
+from PIL import ImageEnhance
 
 from driftguard.detection.reference import Reference
 from driftguard.monitoring import incidents
 from driftguard.monitoring.ledger import Ledger
 from driftguard.runner.run import run_monitor
 from tests.monitored_site import DAY, HOUR, MINUTE, NOON, Site
-from tests.pictures import scenes
+from tests.pictures import blurred, save_all, scenes
 from tests.services import Webhook
 
 pytestmark = pytest.mark.usefixtures("quick_publishing")
@@ -225,3 +227,22 @@ def test_windows_that_prove_nothing_alone_alert_together(site, webhook):
     assert "in the latest 5 images" not in webhook.posts[0]["message"]
     assert titles(webhook) == [DRIFT]
     assert site.sql("SELECT faint FROM segments") == [(True,)]
+
+
+def test_a_reference_that_follows_the_daylight_is_calm_at_dusk_and_sees_a_fault_at_once(tmp_path):
+    def frames(start, count):
+        light = 0.8 + 0.2 * np.sin(np.arange(start, start + count) * 2 * np.pi / 120)
+        return [
+            ImageEnhance.Brightness(scene).enhance(float(factor))
+            for scene, factor in zip(scenes(count, start, (48, 48)), light, strict=True)
+        ]
+
+    site = Site(tmp_path, window=30, false_alert_every=1000, min_effect=0.05)
+    Reference.build(frames(0, 360), ordered=True).save(tmp_path / "line.ref")
+    save_all(frames(435, 30), site.incoming, "dusk")
+    save_all(list(map(blurred, frames(465, 30))), site.incoming, "fault")
+    site.run()
+    assert [(w["calibration"], w["status"], w["alerting"]) for w in site.history()] == [
+        ("time_order", "ok", False),
+        ("time_order", "drift", True),
+    ]
