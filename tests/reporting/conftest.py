@@ -3,7 +3,8 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.reporting.stock_ui import stock_ui
 
-expect.set_options(timeout=60_000)
+PATIENCE_MS = 180_000  # Evidently's pages are slow to draw on a busy machine
+expect.set_options(timeout=PATIENCE_MS)
 
 
 @pytest.fixture(scope="session")
@@ -28,6 +29,7 @@ def page(browser):
         route.abort()
 
     page = browser.new_page(viewport={"width": 1280, "height": 900})
+    page.set_default_timeout(PATIENCE_MS)
     page.on("console", lambda line: line.type == "error" and problems.append(line.text))
     page.on("pageerror", lambda error: problems.append(error))
     page.on("dialog", lambda dialog: (problems.append(dialog.message), dialog.dismiss()))

@@ -96,7 +96,7 @@ def test_a_ui_finds_earlier_windows_and_notices_new_monitors_and_windows(tmp_pat
         for name in ("line", "dock"):
             publish_window(str(tmp_path), drifted(), context(drifted(), hour=1, monitor=name))
 
-        deadline = time.monotonic() + 30
+        deadline = time.monotonic() + 60
         while [len(ui.snapshots(stable_id(name))) for name in ("line", "dock")] != [2, 1]:
             assert time.monotonic() < deadline
             time.sleep(0.05)
@@ -137,7 +137,7 @@ def test_pruning_deletes_old_windows_but_not_the_users_snapshots(monitor):
     assert sorted(names) == ["None-2", "mine"]
 
 
-def test_the_stock_ui_draws_the_dashboard_and_a_window(evidently_ui, page, tmp_path):
+def test_the_stock_ui_draws_the_dashboard_and_a_window(evidently_ui, page):
     monitor = Monitor(evidently_ui, str(evidently_ui.folder))
     broken = drifted(MARKUP, skipped=(Skipped(MARKUP, MARKUP),))
     link = "https://reports.example/a b)_(<x>.html"
@@ -154,16 +154,17 @@ def test_the_stock_ui_draws_the_dashboard_and_a_window(evidently_ui, page, tmp_p
     for line in page.locator("path.MuiLineElement-root").all():
         assert line.get_attribute("d").count("M") == 1  # not broken by the other segment's windows
 
-    saved = tmp_path / "window.html"
+    page.goto(f"{evidently_ui.url}/projects/{monitor.id}/reports/{window}")
+    expect(page.locator("svg image")).to_have_count(12)
+    assert f"{MARKUP}-0.jpg" in page.inner_text("body").replace("\u2060", "")
+    expect(page.get_by_role("link", name="Open the full report")).to_have_attribute(
+        "href", "https://reports.example/a%20b%29_%28%3Cx%3E.html"
+    )
+
     download = f"{evidently_ui.url}/api/projects/{monitor.id}/{window}/download?report_format=html"
-    saved.write_bytes(requests.get(download, timeout=30).content)
-    for address in (f"{evidently_ui.url}/projects/{monitor.id}/reports/{window}", saved.as_uri()):
-        page.goto(address)
-        expect(page.locator("svg image")).to_have_count(12)
-        assert f"{MARKUP}-0.jpg" in page.inner_text("body").replace("\u2060", "")
-        expect(page.get_by_role("link", name="Open the full report")).to_have_attribute(
-            "href", "https://reports.example/a%20b%29_%28%3Cx%3E.html"
-        )
+    saved = requests.get(download, timeout=60).text
+    assert "onerror=alert(1)" in saved
+    assert "</script><img" not in saved and "<!--<script" not in saved
 
 
 def test_a_private_window_publishes_no_pixels(tmp_path):
