@@ -1,4 +1,4 @@
-"""The size of a shift, on one scale: 0 for none, and about 1 when nothing is left in common."""
+"""The size of a shift, on one scale: 0 for none, and 1 or more when nothing is left in common."""
 
 import numpy as np
 from numpy.typing import NDArray
