@@ -22,6 +22,8 @@ VISIBLE_SOFTENING = 0.6
 MIN_GRAIN_RISE = 0.15
 VISIBLE_GRAIN_RISE = 0.7
 
+MIN_ADDED_GREY_LEVELS = 0.6
+
 
 def resized(shift: Shift, found: Set[CauseKind]) -> Finding | None:
     # By long and short side, which a quarter turn leaves alone.
@@ -109,6 +111,9 @@ def noise(shift: Shift, found: Set[CauseKind]) -> Finding | None:
     if images.share is None or rise < MIN_GRAIN_RISE or finest < max(MARGIN, 1.15 * middle):
         return None
     before, after = np.exp([images.before("band_5"), images.after("band_5")])
+    # A few photographs among drawings or cut-outs have about this much more grain.
+    if not images.is_most and after - before < MIN_ADDED_GREY_LEVELS:
+        return None
     message = f"Noise rose from {before:.1f} to {after:.1f} grey levels {images.extent}."
     return Finding("noise", message, rise / VISIBLE_GRAIN_RISE, images)
 

@@ -42,7 +42,8 @@ MAX_BATCH_IMAGES = 500
 
 class Explainer:
     def __init__(self, reference: Sample) -> None:
-        sample = reference[_spaced(np.arange(len(reference)), MAX_REFERENCE_IMAGES)]
+        # By digest, since every so-manyth image could be always the same one of two views.
+        sample = reference[np.argsort(reference.digests)[:MAX_REFERENCE_IMAGES]]
         self._reference = Traits.of(sample)
         self._blanks = Blanks(self._reference)
         self._repeats = Repeats(self._reference, reference.digests)
@@ -75,7 +76,7 @@ class Explainer:
         return tuple(found.cause for found in (*faults, *dead))
 
     def _shift(self, batch: Sample, traits: Traits, live: Rows, by_time: bool) -> Shift:
-        rows = _spaced(live, MAX_BATCH_IMAGES)
+        rows = live[np.argsort(batch.digests[live])[:MAX_BATCH_IMAGES]]
         now = traits.take(rows)
         units = len(rows) if batch.groups is None else len(np.unique(batch.groups[rows]))
         return Shift(
@@ -100,7 +101,3 @@ def _faults(shift: Shift) -> list[Finding]:
     least = SIDE_EFFECT * min(2, findings[0].severity)
     faults = [finding for finding in findings if finding.severity >= least]
     return faults if len(faults) <= MAX_FAULTS and unexplained(faults) < 1 else []
-
-
-def _spaced(rows: Rows, most: int) -> Rows:
-    return rows[np.linspace(0, len(rows) - 1, min(len(rows), most)).round().astype(np.intp)]

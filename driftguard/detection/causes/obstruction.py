@@ -34,48 +34,44 @@ Area = NDArray[np.bool_]
 
 
 class _Change(NamedTuple):
-    before: Floats  # (quantiles, 8, 8)
+    """In grey levels."""
+
+    before: Floats  # (8, 8)
     after: Floats
-    size: Floats  # (8, 8) grey levels
+    size: Floats  # between the quantiles of each cell, so a change in variety counts too
+    by_chance: Floats
+
+    @property
+    def depth(self) -> float:
+        return float(self.size.max() / (self.before.mean() + DARK))
 
 
 def obstruction(shift: Shift, found: Set[CauseKind]) -> Finding | None:
     if "orientation" in found:
         return None
     images = shift.focus(_standing_out(shift), margin=MIN_DEPTH / 2)
-    by_chance = images.chance * images.usual["brightness_map"].std(axis=0)
-    local = _local_change(_levels(images.usual), _levels(images.now), by_chance)
-    if local is None:
+    change = _local_change(images)
+    if change is None or change.depth < MIN_DEPTH:
         return None
-    before, after, changes = local
-    area = _largest_area(changes > changes.max() / 2)
-    depth = float(changes.max() / (before.mean() + DARK))
-    if area is None or depth < MIN_DEPTH or changes.max() < MIN_Z * by_chance[area].mean():
+    peak = change.size.max()
+    area = _largest_area(change.size > peak / 2)
+    if area is None or peak < MIN_Z * change.by_chance[area].mean():
         return None
-    was, now = float(before[:, area].mean()), float(after[:, area].mean())
-    is_plain = abs(now - was) < changes.max() / 2
-    if is_plain:
+    was, now = change.before[area].mean(), change.after[area].mean()
+    if abs(now - was) < peak / 2:
         is_hidden = _narrowing(images, area) > OPAQUE
-    else:
-        # What a dark or bright cover takes from the level, it takes from the variety as well.
-        let_through = (now + DARK) / (was + DARK) if now < was else (WHITE - now) / (WHITE - was)
-        is_hidden = _narrowing(images, area) > np.clip(let_through**-0.5, 1.2, OPAQUE)
-        is_hidden = is_hidden or _has_lost_detail(images, area, depth)
-        # Another subject is darker in one place and brighter in the next.
-        contrary = np.sign(was - now) * (after - before).mean(axis=0) - by_chance
-        is_hidden = is_hidden and contrary.max() < changes.max() * 0.6
-    if not is_hidden or _stands_out_by_exposure(images, shift):
-        return None
-    if is_plain:
         look, evidence = "plain", "the picture there has lost its variety"
     else:
+        is_hidden = _is_veiled(images, area, change)
         look = "dark" if now < was else "bright"
         evidence = f"brightness there went from {was:.0f} to {now:.0f} out of 255"
+    if not is_hidden or _stands_out_by_exposure(images, shift):
+        return None
     message = (
         f"Something {look} covers about {area.mean():.0%} of the frame, at the {_place(area)}, "
         f"{images.extent}: {evidence}."
     )
-    return Finding("obstruction", message, max(1, depth / VISIBLE_DEPTH), images)
+    return Finding("obstruction", message, max(1, change.depth / VISIBLE_DEPTH), images)
 
 
 def _standing_out(shift: Shift) -> list[Symptom]:
@@ -102,8 +98,10 @@ def _levels(images: Traits) -> Floats:
     return ordered[(QUANTILES * len(images)).astype(int)].astype(float)
 
 
-def _local_change(before: Floats, after: Floats, by_chance: Floats) -> _Change | None:
+def _local_change(images: Shift) -> _Change | None:
     """None if the change is all over the frame, or if one tone curve makes it."""
+    before, after = _levels(images.usual), _levels(images.now)
+    by_chance = images.chance * images.usual["brightness_map"].std(axis=0)
     powers = np.vander(before.ravel() / 255, 4)
     curved = powers @ np.linalg.lstsq(powers, after.ravel(), rcond=1e-4)[0]
     beyond_curve = np.abs(after - curved.reshape(after.shape)).mean(axis=0) - by_chance
@@ -112,15 +110,28 @@ def _local_change(before: Floats, after: Floats, by_chance: Floats) -> _Change |
         changes = np.abs(after - expected).mean(axis=0)
         clear = np.quantile(changes - by_chance, MIN_CLEAR_SHARE)
         if clear < MAX_CLEAR_CHANGE * changes.max() and beyond_curve.max() > changes.max() / 4:
-            return _Change(expected, after, changes)
+            return _Change(expected.mean(axis=0), after.mean(axis=0), changes, by_chance)
     return None
 
 
 def _largest_area(changed: Area) -> Area | None:
-    """None if the changed cells are scattered."""
+    """None if the changed cells are scattered, or leave too little of the frame clear."""
     labels, _ = ndimage.label(changed, np.ones((3, 3)))
     area: Area = labels == np.bincount(labels[changed]).argmax()
-    return area if area.sum() >= 0.6 * changed.sum() else None
+    return area if 0.6 * changed.mean() <= area.mean() <= 1 - MIN_CLEAR_SHARE else None
+
+
+def _is_veiled(images: Shift, area: Area, change: _Change) -> bool:
+    """Whether a darker or brighter area is the usual scene behind something."""
+    was, now = change.before[area].mean(), change.after[area].mean()
+    # Another subject is darker in one place and brighter in the next.
+    contrary = np.sign(was - now) * (change.after - change.before) - change.by_chance
+    if contrary.max() > 0.6 * change.size.max():
+        return False
+    # What a cover takes from the level, it takes from the variety as well.
+    ratio = (was + DARK) / (now + DARK) if now < was else (WHITE - was) / (WHITE - now)
+    expected = np.clip(np.sqrt(abs(ratio)), 1.2, OPAQUE)
+    return bool(_narrowing(images, area) > expected or _has_lost_detail(images, area, change.depth))
 
 
 def _narrowing(images: Shift, area: Area) -> float:
@@ -152,5 +163,6 @@ def _has_lost_detail(images: Shift, area: Area, depth: float) -> bool:
 
 
 def _place(area: Area) -> str:
-    row, column = ((np.array(ndimage.center_of_mass(area)) + 0.5) / len(area) - 0.5) / 0.14
-    return PLACES[1 + int(np.clip(row, -1, 1))][1 + int(np.clip(column, -1, 1))]
+    centre = (np.array(ndimage.center_of_mass(area)) + 0.5) / len(area)
+    row, column = np.digitize(centre, [0.36, 0.64]).tolist()
+    return str(PLACES[row][column])

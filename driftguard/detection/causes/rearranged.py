@@ -74,7 +74,8 @@ def orientation(shift: Shift, found: Set[CauseKind]) -> Finding | None:
     best = min(fits, key=lambda name: (fits[name].left_over, fits[name].misfit))
     fit = fits[best]
     # Many scenes look alike in a mirror, and then two of the turns cannot be told apart.
-    close = [name for name in fits if fits[name].misfit < fit.misfit + fit.chance / 2]
+    by_misfit = sorted(fits, key=lambda name: fits[name].misfit)
+    close = [name for name in by_misfit if fits[name].misfit <= fit.misfit + fit.chance / 2]
     how = " or ".join(close[:2])
     if len(close) > 1 and all(TURNS[name].transposes for name in close):
         how = "turned by 90 degrees"

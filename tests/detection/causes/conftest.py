@@ -12,6 +12,11 @@ def _measured(images):
     return Sample(measure(views), np.array([view.digest for view in views]), None)
 
 
+def _like_new_images(sample):
+    """Repeated rows with digests of their own: a large batch without the cost of drawing one."""
+    return Sample(sample.blocks, np.arange(len(sample)), None)
+
+
 @pytest.fixture(scope="session")
 def explainer_of():
     """From reference images to a function that explains a batch, without running the network."""
@@ -21,7 +26,8 @@ def explainer_of():
 
         def explain(images, rows=None):
             batch = _measured(images)
-            batch = batch if rows is None else batch[rows]
+            if rows is not None:
+                batch = _like_new_images(batch[rows])
             return explainer.explain(batch, np.full(len(batch), 0.01), by_time)
 
         return explain

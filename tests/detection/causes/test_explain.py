@@ -44,7 +44,7 @@ def partly(images, fault, count):
 ONE_FAULT = [
     ("blur", partial(blur, radius=1.5), "cut sharpness by"),
     ("blur", partial(faults.defocus, radius=3), "cut sharpness by"),
-    ("blur", partial(faults.motion, reach=4), "sideways"),
+    ("blur", partial(faults.motion, reach=4), "cut sharpness by"),
     ("blur", partial(faults.blurred_then_saved, radius=2), "cut sharpness by"),
     ("noise", partial(noise, sd=12), r"from \d\.\d to \d+\.\d grey levels"),
     ("noise", partial(faults.speckled, share=0.02), "Noise rose"),
@@ -114,10 +114,25 @@ def test_a_fault_in_part_of_the_batch_is_named_with_its_share(explain, clean, ki
 @pytest.mark.parametrize(
     ("kind", "fault"), [("blur", partial(blur, radius=2)), ("darker", partial(gain, by=0.4))]
 )
-def test_the_smallest_and_largest_batches(explain, size, kind, fault):
-    images = lit_from_top_left(scenes(min(size, 700), seed=3))
-    causes = explain(map(fault, images), np.arange(size) % len(images))
+def test_the_smallest_and_largest_batches(explain, clean, size, kind, fault):
+    causes = explain(map(fault, clean), np.arange(size) % len(clean))
     assert kinds(causes) == [kind]
+
+
+def test_motion_blur_on_a_textured_subject_says_which_way(explainer_of):
+    images = [noise(image, sd=20) for image in scenes(60, seed=8)]
+    explain = explainer_of(images[:40])
+    assert "sideways" in explain(faults.motion(image, 4) for image in images[40:])[0].message
+    assert "motion" not in explain(blur(image, 2) for image in images[40:])[0].message
+
+
+def test_a_fault_in_one_of_two_usual_subjects_is_named_alone(explainer_of, reference, clean):
+    def another(image):
+        return gain(faults.turned(image, "ROTATE_180"), by=(1.4, 1, 0.6))
+
+    explain = explainer_of(partly(reference, another, 75))
+    batch = partly(clean, lambda image: blur(another(image), 2), 20)
+    assert kinds(explain(batch)) == ["blur"]
 
 
 def test_two_independent_faults_are_both_named(explain, clean):
