@@ -97,7 +97,7 @@ def _distances(images: Traits) -> Floats:
 
 def _share_at_most(images: Mask) -> float:
     """What a reference has never shown may still happen now and then."""
-    return (images.sum() + 1) / (len(images) + 1)
+    return (int(images.sum()) + 1) / (len(images) + 1)
 
 
 def _too_many(images: Mask, usual_share: float) -> bool:

@@ -67,13 +67,14 @@ class Explainer:
             # A new size is a fact, whatever else has changed.
             size = detail.resized(shift, set())
             return (content(shift, novelty_p_values), *([size.cause] if size else []))
+        causes = tuple(fault.cause for fault in faults)
         dead_share = 1 - len(live) / len(batch)
         if not faults or len(faults[0].images.now) / shift.batch_size < dead_share:
-            return tuple(found.cause for found in (*dead, *faults))
+            return (*(found.cause for found in dead), *causes)
         # Too much or too little light leaves the dullest few images blank.
         if faults[0].kind in light.EXPOSURE and is_blank.mean() < MAX_BLANK_BY_EXPOSURE:
             dead = [frozen] if frozen else []
-        return tuple(found.cause for found in (*faults, *dead))
+        return (*causes, *(found.cause for found in dead))
 
     def _shift(self, batch: Sample, traits: Traits, live: Rows, by_time: bool) -> Shift:
         rows = live[np.argsort(batch.digests[live])[:MAX_BATCH_IMAGES]]

@@ -119,7 +119,7 @@ def _is_contrast(images: Shift) -> bool:
 def _channel_changes(images: Shift) -> Floats:
     red, blue = images.change("red_cast"), images.change("blue_cast")
     green = images.change("brightness") - 0.299 * red - 0.114 * blue
-    return green + np.array([red, 0, blue])
+    return np.array([green + red, green, green + blue])
 
 
 def _contrast(images: Shift, found: Set[CauseKind]) -> Finding | None:

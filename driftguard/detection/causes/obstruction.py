@@ -95,7 +95,7 @@ def _standing_out(shift: Shift) -> list[Symptom]:
 def _levels(images: Traits) -> Floats:
     """(quantiles, 8, 8): a cover of middle grey leaves the mean alone, but not these."""
     ordered = np.sort(images["brightness_map"], axis=0)
-    return ordered[(QUANTILES * len(images)).astype(int)].astype(float)
+    return np.array(ordered[(QUANTILES * len(images)).astype(int)], float)
 
 
 def _local_change(images: Shift) -> _Change | None:
