@@ -18,21 +18,19 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 _FOLDER = Path("driftguard-demo")
-_BAR_WIDTH = 12
+_BAR_PER_EFFECT, _LONGEST_BAR = 8, 20
 
 
 @app.command()
 def demo() -> None:
     """Replay four days of a camera that loses focus and is repaired. Writes driftguard-demo/."""
-    from driftguard.pipeline.demo.replay import CONFIG_NAME, REFERENCE_FRAMES, Demo
+    from driftguard.pipeline.demo.replay import CONFIG_NAME, REFERENCE_FRAMES, replay
 
-    out.print(f"Building a reference from {REFERENCE_FRAMES} frames of a healthy camera.")
-    story = Demo(_FOLDER)
-    story.build_reference()
-    out.print("Replaying its next four days through the Prefect flow, on a temporary server.\n")
+    out.print(f"A reference is built from {REFERENCE_FRAMES} frames of a healthy camera. Its next")
+    out.print("four days then go through the Prefect flow. This takes about a minute.\n")
     out.print(f"{'Window (UTC)':21}{'Lens':14}{'Verdict':9}{'Cause':8}Effect", style="bold")
     windows = []
-    for moment in story.replay():
+    for moment in replay(_FOLDER):
         _print_moment(moment)
         windows.append(moment.window)
     worst = max(windows, key=lambda window: window["effect"])
@@ -51,7 +49,7 @@ def _print_moment(moment: "Moment") -> None:
             f"{start:%b %d %H:%M}-{end:%H:%M}   {moment.lens:14}",
             (f"{window['status']:9}", style),
             f"{cause:8}{window['effect']:.2f} ",
-            ("#" * min(_BAR_WIDTH, round(window["effect"] * _BAR_WIDTH)), style),
+            ("#" * min(_LONGEST_BAR, round(window["effect"] * _BAR_PER_EFFECT)), style),
         )
     )
     for message in moment.messages:

@@ -32,7 +32,7 @@ def create_pass_artifact(outcome: PassOutcome, zone: ZoneInfo) -> None:
     parts = [
         *_verdict(lead.result),
         f"Report of {_text(name)}, window {lead.number}: {_link(lead.report_link)}",
-        _table(windows[-_MOST_WINDOWS:], zone),
+        _windows(windows[-_MOST_WINDOWS:], zone),
     ]
     if len(windows) > _MOST_WINDOWS:
         parts.append(f"{len(windows) - _MOST_WINDOWS} more windows are in `driftguard history`.")
@@ -71,11 +71,16 @@ def _verdict(result: Result) -> list[str]:
 def _pictures(title: str, examples: Sequence[Example]) -> list[str]:
     from driftguard.reporting.report import jpeg_uri
 
-    pictures = [f"![{title}]({jpeg_uri(each.jpeg)})" for each in examples if each.jpeg]
-    return [f"**{title}**", " ".join(pictures[:_MOST_EXAMPLES])] if pictures else []
+    jpegs = [example.jpeg for example in examples[:_MOST_EXAMPLES] if example.jpeg]
+    # Outside a table, the UI gives each picture a line of its own.
+    columns = [
+        ["" if index else title, f"![{title}]({jpeg_uri(jpeg)})"]
+        for index, jpeg in enumerate(jpegs)
+    ]
+    return [_table(columns)] if columns else []
 
 
-def _table(windows: Sequence[JudgedWindow], zone: ZoneInfo) -> str:
+def _windows(windows: Sequence[JudgedWindow], zone: ZoneInfo) -> str:
     from driftguard.reporting.wording import STATUS_NAMES
 
     columns = {
@@ -87,8 +92,13 @@ def _table(windows: Sequence[JudgedWindow], zone: ZoneInfo) -> str:
         "Effect": [f"{w.result.effect:.2f}" for w in windows],
         "Cause": [_text(w.result.causes[0].kind) if w.result.causes else "" for w in windows],
     }
-    filled = [[title, "---", *cells] for title, cells in columns.items() if any(cells)]
-    return "\n".join(f"| {' | '.join(row)} |" for row in zip(*filled, strict=True))
+    return _table([[title, *cells] for title, cells in columns.items() if any(cells)])
+
+
+def _table(columns: Sequence[Sequence[str]]) -> str:
+    """Each column is its title and then its cells."""
+    ruled = ([title, "---", *cells] for title, *cells in columns)
+    return "\n".join(f"| {' | '.join(row)} |" for row in zip(*ruled, strict=True))
 
 
 def _link(location: str) -> str:

@@ -4,12 +4,14 @@ import os
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import pytest
 import requests
 
 from tests import services
 
+FLOWS = Path(__file__).parents[2] / "flows"
 PREFECT = [sys.executable, "-m", "prefect"]
 DRIFTGUARD = [sys.executable, "-m", "driftguard"]
 

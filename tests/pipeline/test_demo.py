@@ -33,7 +33,8 @@ def test_it_tells_its_story_over_an_earlier_run_and_leaves_the_users_prefect_alo
         http_proxy=webhook.http_url,
     )
 
-    assert done.returncode == 0, done.stderr
+    assert (done.returncode, done.stderr) == (0, "")
+    print(done.stdout)
     rows = re.findall(r"(healthy|losing focus|repaired) +(ok|drift) +([a-z]*)", done.stdout)
     assert len(rows) == 12
     assert {verdict for lens, verdict, _ in rows if lens != "losing focus"} == {"ok"}

@@ -4,18 +4,15 @@ import os
 import runpy
 import shutil
 import subprocess
-from pathlib import Path
 
 from prefect.client.orchestration import get_client
 from prefect.client.schemas.actions import WorkPoolCreate
 from prefect.deployments import run_deployment
 
 from driftguard.pipeline import MonitorBlock
-from tests.pipeline.shared_server import PREFECT
+from tests.pipeline.shared_server import FLOWS, PREFECT
 
 pytest_plugins = ["tests.pipeline.shared_server"]
-
-FLOWS = Path(__file__).parents[2] / "flows"
 
 
 def test_a_worker_runs_the_deployment(prefect_api, make_site, webhook, tmp_path):

@@ -1,4 +1,5 @@
 import os
+import runpy
 import shutil
 import signal
 import subprocess
@@ -6,11 +7,11 @@ import sys
 
 import torch
 from distributed import Client, LocalCluster
-from prefect_dask import DaskTaskRunner
 
-from driftguard.pipeline import monitor_flow, workers
+from driftguard.pipeline import workers
 from driftguard.runner import shards
 from driftguard.runner.run import run_monitor
+from tests.pipeline.shared_server import FLOWS
 
 pytest_plugins = ["tests.pipeline.shared_server"]
 
@@ -54,8 +55,8 @@ def test_two_dask_workers_give_the_same_verdicts_though_one_is_killed(
         Client(cluster, set_as_default=False) as client,
     ):
         client.run(die_in_the_first_shard)
-        on_dask = DaskTaskRunner(address=cluster.scheduler_address)
-        monitor_flow.with_options(task_runner=on_dask)(site.path)
+        monkeypatch.setenv("DASK_SCHEDULER_ADDRESS", cluster.scheduler_address)
+        runpy.run_path(str(FLOWS / "on_dask.py"))["watch"](site.path)
         loads = client.run(reference_loads).values()
 
     assert killed.exists()

@@ -9,10 +9,10 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
-from driftguard import telemetry
 from driftguard.errors import DriftguardError
 from driftguard.pipeline.demo.camera import Camera
 from driftguard.pipeline.demo.inbox import inbox
+from driftguard.pipeline.demo.private_prefect import private_prefect
 
 CONFIG_NAME = "demo.toml"
 REFERENCE_FRAMES = 480
@@ -43,37 +43,34 @@ class Moment:
     messages: list[dict[str, Any]]  # that the webhook received
 
 
-class Demo:
-    def __init__(self, folder: Path) -> None:
-        """Clears what an earlier demo wrote. Prefect must not have been imported yet."""
-        self._folder = folder = folder.absolute()
-        _clear(folder)
-        (folder / CONFIG_NAME).write_text(_CONFIG)
-        _keep_to_itself(folder / "prefect")
-        self._camera = Camera()
-        midnight = datetime.now(UTC).replace(hour=0, minute=0, second=0, microsecond=0)
-        self._start = midnight - len(_STORY) * _WINDOW
-
-    def build_reference(self) -> None:
-        from driftguard.detection.reference import Reference
-
-        healthy, span = self._folder / "healthy", REFERENCE_FRAMES / _FRAMES_A_WINDOW * _WINDOW
-        self._camera.record(healthy, self._start - span, span, REFERENCE_FRAMES)
-        Reference.build(healthy, ordered=True).save(self._folder / "camera.ref")
-
-    def replay(self) -> Iterator[Moment]:
-        """One run of the flow for each window."""
-        # Prefect also takes settings from files in the current folder.
-        with chdir(self._folder), inbox() as (url, messages):
+def replay(folder: Path) -> Iterator[Moment]:
+    """One run of the flow for each window. Prefect must not have been imported yet."""
+    _clear(folder)
+    # Prefect also takes settings from files in the current folder.
+    with chdir(folder), inbox() as (url, messages):
+        Path(CONFIG_NAME).write_text(_CONFIG)
+        os.environ["DEMO_WEBHOOK"] = url
+        with private_prefect(Path("prefect").absolute()) as server:
+            midnight = datetime.now(UTC).replace(hour=0, minute=0, second=0, microsecond=0)
+            first, camera = midnight - len(_STORY) * _WINDOW, Camera()
+            _build_reference(camera, until=first)
             from driftguard.pipeline.flow import monitor_flow
 
-            os.environ["DEMO_WEBHOOK"] = url
+            server.wait_until_ready()
             for number, (lens, defocus) in enumerate(_STORY):
-                start = self._start + number * _WINDOW
-                self._camera.record(Path("incoming"), start, _WINDOW, _FRAMES_A_WINDOW, defocus)
+                start = first + number * _WINDOW
+                camera.record(Path("incoming"), start, _WINDOW, _FRAMES_A_WINDOW, defocus)
                 (window,) = monitor_flow(CONFIG_NAME)
                 yield Moment(lens, window, messages.copy())
                 messages.clear()
+
+
+def _build_reference(camera: Camera, until: datetime) -> None:
+    from driftguard.detection.reference import Reference
+
+    span = REFERENCE_FRAMES / _FRAMES_A_WINDOW * _WINDOW
+    camera.record(Path("healthy"), until - span, span, REFERENCE_FRAMES)
+    Reference.build("healthy", ordered=True).save("camera.ref")
 
 
 def _clear(folder: Path) -> None:
@@ -83,17 +80,3 @@ def _clear(folder: Path) -> None:
     for name in _FOLDERS:
         if (folder / name).exists():
             shutil.rmtree(folder / name)
-
-
-def _keep_to_itself(home: Path) -> None:
-    """A temporary Prefect server with a database of its own, whatever the user has set up."""
-    for name in [name for name in os.environ if name.upper().startswith("PREFECT_")]:
-        del os.environ[name]
-    os.environ.update(
-        PREFECT_HOME=str(home),
-        PREFECT_LOGGING_LEVEL="WARNING",
-        PREFECT_SERVER_EPHEMERAL_ENABLED="true",
-        PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS="300",
-        no_proxy="*",
-    )
-    telemetry.opt_out()

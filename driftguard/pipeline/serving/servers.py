@@ -7,7 +7,7 @@ import sys
 import time
 from http.client import HTTPConnection
 from pathlib import Path
-from typing import Self
+from typing import IO, Self
 
 from driftguard.errors import DriftguardError
 from driftguard.pipeline.serving import tether
@@ -19,15 +19,21 @@ _PORT_SECONDS = 5  # for the servers of a killed predecessor to let go
 
 
 class Server:
-    """Starts on entering, and stops on leaving."""
+    """Starts on entering, and stops on leaving. Its messages go to `log`, or to standard error."""
 
     def __init__(
-        self, name: str, port: int, health: str, arguments: list[str], **environment: str
+        self,
+        name: str,
+        port: int,
+        health: str,
+        arguments: list[str],
+        log: IO[bytes] | None = None,
+        **environment: str,
     ) -> None:
         self.url = f"http://{HOST}:{port}"
         self._name, self._port, self._health = name, port, health
         self._command = [sys.executable, "-P", "-m", *arguments, f"--host={HOST}", f"--port={port}"]
-        self._environment = environment
+        self._log, self._environment = log, environment
 
     def __enter__(self) -> Self:
         self._require_free_port()
@@ -35,6 +41,7 @@ class Server:
             [sys.executable, "-P", tether.__file__, *self._command],
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,  # banners and a line for each request
+            stderr=self._log,
             env=os.environ | self._environment,
             start_new_session=True,  # Ctrl-C must not stop it while the runner still needs it
         )
@@ -47,7 +54,8 @@ class Server:
         deadline = time.monotonic() + _START_SECONDS
         while not self._answers():
             if self._process.poll() is not None or time.monotonic() > deadline:
-                raise DriftguardError(f"{self._name} did not start; any messages of its are above")
+                where = self._log.name if self._log else "its messages above"
+                raise DriftguardError(f"{self._name} did not start; see {where}")
             time.sleep(0.2)
 
     def _answers(self) -> bool:
@@ -75,11 +83,14 @@ class Server:
             time.sleep(0.2)
 
 
-def prefect_server(port: int) -> Server:
-    """It keeps its data in the user's Prefect home, where their blocks already are."""
-    api = f"http://{HOST}:{port}/api"
-    arguments = ["prefect", "server", "start"]
-    return Server("Prefect", port, "/api/health", arguments, PREFECT_UI_API_URL=api)
+def prefect_server(port: int, *options: str, log: IO[bytes] | None = None) -> Server:
+    """It keeps its data in the Prefect home, where the user's blocks already are."""
+    settings = {
+        "PREFECT_UI_API_URL": f"http://{HOST}:{port}/api",
+        "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
+    }
+    arguments = ["prefect", "server", "start", *options]
+    return Server("Prefect", port, "/api/health", arguments, log, **settings)
 
 
 def evidently_ui(port: int, workspace: str) -> Server:
