@@ -111,7 +111,7 @@ def noise(shift: Shift, found: Set[CauseKind]) -> Finding | None:
     if images.share is None or rise < MIN_GRAIN_RISE or finest < max(MARGIN, 1.15 * middle):
         return None
     before, after = np.exp([images.before("band_5"), images.after("band_5")])
-    # A few photographs among drawings or cut-outs have about this much more grain.
+    # Clean images differ by about this much, so a few such stand out in any batch.
     if not images.is_most and after - before < MIN_ADDED_GREY_LEVELS:
         return None
     message = f"Noise rose from {before:.1f} to {after:.1f} grey levels {images.extent}."
