@@ -33,7 +33,7 @@ def demo() -> None:
     for moment in replay(_FOLDER):
         _print_moment(moment)
         windows.append(moment.window)
-    worst = max(windows, key=lambda window: window["effect"])
+    worst = max(windows, key=lambda window: (window["status"] == "drift", window["window"]))
     program = "driftguard" if shutil.which("driftguard") else sys.argv[0]
     out.print(f"\nReport of the worst window:  {worst['report']}")
     out.print(f"Dashboard:                   {shlex.quote(program)} serve {_FOLDER / CONFIG_NAME}")

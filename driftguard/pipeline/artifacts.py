@@ -64,7 +64,7 @@ def _verdict(result: Result) -> list[str]:
     parts = [f"## {headline(result)}", _text(result.summary)]
     if result.status == "drift" and (exhibits := result._exhibits):
         parts += _pictures("Most novel", exhibits.novel)
-        parts += _pictures("Typical of the reference", exhibits.typical)
+        parts += _pictures("Reference", exhibits.typical)
     return parts
 
 

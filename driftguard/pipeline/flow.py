@@ -16,7 +16,7 @@ from driftguard.runner.monitor_pass import MonitorPass
 from driftguard.runner.outcome import PassOutcome
 
 
-@flow(name="driftguard", task_runner=ThreadPoolTaskRunner(max_workers=1))  # type: ignore[arg-type]
+@flow(name="driftguard", task_runner=ThreadPoolTaskRunner(max_workers=1))
 def monitor_flow(config: str | Path, monitor: str | None = None) -> list[dict[str, Any]]:
     """Judge the images that are new, publish the verdicts and send the alerts that are due.
 

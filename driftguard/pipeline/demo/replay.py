@@ -31,7 +31,7 @@ _WINDOW = timedelta(hours=8)
 _FRAMES_A_WINDOW = 40
 _STORY = (  # each window's state of the lens, and its blur radius in pixels
     *[("healthy", 0.0)] * 4,
-    *[("losing focus", radius) for radius in (0.15, 0.5, 0.9, 1.5, 2.4)],
+    *[("losing focus", radius) for radius in (0.15, 0.4, 0.6, 0.8, 2.0)],
     *[("repaired", 0.0)] * 3,
 )
 

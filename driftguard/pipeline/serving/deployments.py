@@ -66,8 +66,8 @@ async def _clear_what_a_crash_left(client: PrefectClient, deployment_id: UUID) -
         }
     )
     for run in await client.read_flow_runs(flow_run_filter=unfinished):
-        crashed = Crashed(message="`driftguard serve` ended during this run.")
-        await client.set_flow_run_state(run.id, crashed, force=True)
+        reason = "`driftguard serve` ended during this run."
+        await client.set_flow_run_state(run.id, Crashed(message=reason), force=True)
     if limit := (await client.read_deployment(deployment_id)).global_concurrency_limit:
         await client.update_global_concurrency_limit(
             limit.name, GlobalConcurrencyLimitUpdate(active_slots=0)
