@@ -1,0 +1,55 @@
+"""Files written by release 1.0. They are never made again: every release must open them."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from PIL import Image
+
+import driftguard
+from driftguard import Reference, Scores, Settings
+from driftguard.detection.sample import Sample
+from driftguard.uen.weights import Weights
+from tests.pictures import blurred
+
+FIXTURES = Path(__file__).parent / "fixtures"
+UEN_1 = "cbb1544c0f476b07c33b4f0b48408bd696f4c2c7de137ff5a5bcaf52a6b37c59"
+
+
+@pytest.fixture(scope="module")
+def pixels():
+    """The images that were scored, after which came one unreadable file."""
+    strip = Image.open(FIXTURES / "scored-images.png")
+    return [strip.crop((left, 0, left + 64, 48)) for left in range(0, strip.width, 64)]
+
+
+def test_the_shipped_weights_of_format_1_never_change():
+    weights = Weights.read("uen-1")
+    assert weights.sha256 == UEN_1
+    assert weights.network().erasing == "center"
+
+
+def test_scores_of_format_1_open_whole():
+    scores = Scores.load(FIXTURES / "scores-1.parquet")
+    assert scores.names == pd.read_parquet(FIXTURES / "scores-1.parquet")["name"].tolist()
+    assert (len(scores), [image.name for image in scores.skipped]) == (8, ["image 8"])
+    assert all(scores._values("preview"))
+
+
+def test_the_same_pixels_still_give_the_same_scores(pixels):
+    stored = Scores.load(FIXTURES / "scores-1.parquet")
+    fresh = driftguard.score(pixels, Settings(device="cpu"))
+    assert fresh.fingerprint == stored.fingerprint
+    assert np.array_equal(fresh._column("digest"), stored._column("digest"))
+    for name, block in Sample.of(stored).blocks.items():
+        np.testing.assert_allclose(fresh._block(name), block, atol=2e-3, err_msg=name)
+
+
+def test_a_reference_of_format_1_gives_the_same_verdicts(pixels):
+    reference = Reference.load(FIXTURES / "reference-1.ref")
+    assert (reference.info.id, reference.info.n_images) == ("e6b816657c29", 60)
+    for batch in (pixels, driftguard.score(pixels), Scores.load(FIXTURES / "scores-1.parquet")):
+        result = reference.check(batch)
+        assert (result.status, result.kl) == ("ok", pytest.approx(0.3191, abs=1e-3))
+    assert reference.check([blurred(image) for image in pixels]).status == "drift"
