@@ -13,7 +13,6 @@ import math
 from dataclasses import dataclass, replace
 
 GROSS_SHARE = 0.1
-GROSS_SHARE_IN_TIME_ORDER = 0.5  # those p-values allow for the reference's error with a heavy tail
 FAINT_SHARE = 0.1
 
 # A window's surprise is -ln p, which averages 1 on healthy images. The level is its moving average.
@@ -50,10 +49,6 @@ class AlertRule:
         rate = 1 / (false_alert_every * n_segments)
         gross = GROSS_SHARE * rate
         return cls(gross, FAINT_SHARE * rate, -PERSISTENT_SHARE * math.log(gross))
-
-    def in_time_order(self) -> "AlertRule":
-        gross = self.gross_p_value * GROSS_SHARE_IN_TIME_ORDER / GROSS_SHARE
-        return replace(self, gross_p_value=gross)
 
     def update(self, evidence: Evidence, p_value: float) -> Evidence:
         surprise = -math.log(max(p_value, self.gross_p_value))

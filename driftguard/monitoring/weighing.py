@@ -42,8 +42,7 @@ class Weigher:
         if result.status == "insufficient_data":
             return Weighing(result, before)
 
-        rule = self.rule.in_time_order() if result.calibration == "time_order" else self.rule
-        after = rule.update(before, result.p_value if result.effect > self.min_effect else 1)
+        after = self.rule.update(before, result.p_value if result.effect > self.min_effect else 1)
         together = None
         if after.suspect and not after.alerting and (together := self._faint(scores, earlier)):
             after = replace(after, alerting=True, faint=True)
