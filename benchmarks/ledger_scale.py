@@ -89,7 +89,7 @@ def measure(folder: Path) -> None:
 
     wall, cpu = time.perf_counter(), time.process_time()
     outcome = run_monitor(config, "line", now=NOW)
-    assert (outcome.n_taken, outcome.error, outcome.warnings) == (NEW_IMAGES, None, [])
+    assert (outcome.n_taken, outcome.error, outcome.warnings) == (NEW_IMAGES, None, []), outcome
     show("A whole pass, with imports", time.perf_counter() - wall, time.process_time() - cpu)
     print(f"The ledger has {Path(config.ledger).stat().st_size / 2**20:.0f} MiB")
 
