@@ -26,24 +26,28 @@ GroupPattern = Annotated[
 
 
 def grouped_images(source: str, column: str | None, pattern: str | None) -> Iterable["Item"]:
+    from driftguard.images.listing import list_image_files
     from driftguard.images.patterns import PathPattern
     from driftguard.images.sources import find_images
+    from driftguard.images.tables import is_table
 
     if column and pattern:
         raise DriftguardError("Give --group-column or --group-pattern, not both.")
-    items = find_images(source, column)
     if pattern is None:
-        return items
+        return find_images(source, column)
     matcher = PathPattern(pattern)
     if "group" not in matcher.names:
         raise DriftguardError(f"The pattern {pattern!r} needs a {{group}} field.")
 
-    def labelled(item: "Item") -> "Item":
-        if (fields := matcher.fields(item.name)) is None:
-            raise DriftguardError(f"{item.name} does not match the pattern {pattern!r}.")
+    def labelled(item: "Item", path: str) -> "Item":
+        if (fields := matcher.fields(path)) is None:
+            raise DriftguardError(f"{path} does not match the pattern {pattern!r}.")
         return replace(item, group=fields["group"])
 
-    return map(labelled, items)
+    if is_table(source):
+        return (labelled(item, item.name) for item in find_images(source))
+    # Below the source, as a monitor does: "{group}/**" must not match the folders above it.
+    return [labelled(file.item(), file.relative) for file in list_image_files(source)]
 
 
 def print_skipped(skipped: Sequence["Skipped"]) -> None:

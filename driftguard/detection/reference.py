@@ -36,7 +36,7 @@ class Reference:
         fingerprint = scores.fingerprint
         self._stored = stored
         self._settings = Settings(
-            weights=fingerprint.weights,
+            weights=fingerprint.weights if stored.weights.shipped else stored.weights,
             tiles=fingerprint.tiles,
             ignore=fingerprint.ignore,
             value_range=fingerprint.value_range,
@@ -81,7 +81,7 @@ class Reference:
             ordered = True
         weights = Weights.read(settings.weights)
         if weights.sha256 != scores.fingerprint.weights_sha256:
-            raise DriftguardError(f"{settings.weights} is not the file that made these scores.")
+            raise DriftguardError(f"{weights.origin} is not the file that made these scores.")
         manifest = Manifest(
             _now(), ordered, settings.keep_pixels, settings.max_pixels, settings.precision
         )
@@ -112,7 +112,7 @@ class Reference:
             if images.fingerprint.content is None and self.settings.content is None:
                 expected = replace(expected, content=None)  # embeddings may yet be added
             expected.require_same(images.fingerprint)
-            return images
+            return images if self.settings.keep_pixels else images.without_pixels()
         return self._scorer.score(images, progress)
 
     def check(
@@ -149,7 +149,11 @@ class Reference:
         return self._judge.check(scores, criteria)
 
     def extended(self, images: Any, groups: Groups = None) -> "Reference":
-        """A new reference that also counts these later images as normal."""
+        """A new reference with these images after its own.
+
+        A consecutive window that resembles them is then normal. An independent batch is compared
+        with the whole mixture.
+        """
         scores = Scores.concat([self.scores, _with_groups(self.score(images), groups)])
         stored = Stored(
             replace(self._stored.manifest, created=_now()), scores, self._stored.weights
@@ -188,7 +192,7 @@ class Reference:
 
     @cached_property
     def _scorer(self) -> Scorer:
-        return Scorer(self.settings, self._stored.weights)
+        return Scorer(self.settings)
 
     @classmethod
     def _trimmed(
@@ -209,8 +213,10 @@ class Reference:
 def _with_groups(scores: Scores, groups: Groups) -> Scores:
     if groups is None:
         return scores
-    if isinstance(groups, str):
-        raise DriftguardError("groups takes one label an image, not the name of a column.")
+    if isinstance(groups, str) or not isinstance(groups, Iterable):
+        raise DriftguardError(
+            f"groups, the second argument, takes one label an image, not a {type(groups).__name__}."
+        )
     labels = groups.tolist() if hasattr(groups, "tolist") else list(groups)
     chosen = (labels[row] for row in scores._rows_among(len(labels), "group labels"))
     return scores._with_column(

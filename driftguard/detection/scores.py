@@ -98,7 +98,8 @@ class Scores:
         )
 
     def without_pixels(self) -> "Scores":
-        return self._with_column("preview", [None] * len(self))
+        settings = self._settings and replace(self._settings, keep_pixels=False)
+        return replace(self._with_column("preview", [None] * len(self)), _settings=settings)
 
     @staticmethod
     def concat(parts: Sequence["Scores"]) -> "Scores":

@@ -40,7 +40,7 @@ def score(images: Any, settings: Settings | None = None, *, progress: bool = Fal
             if settings.content is None:  # embeddings may have been added since
                 expected = replace(expected, content=images.fingerprint.content)
             expected.require_same(images.fingerprint)
-        return images
+        return images.without_pixels() if settings and not settings.keep_pixels else images
     return Scorer(settings or Settings()).score(images, progress)
 
 
@@ -58,8 +58,8 @@ class _Chunk(NamedTuple):
 
 
 class Scorer:
-    def __init__(self, settings: Settings, weights: Weights | None = None) -> None:
-        weights = weights or Weights.read(settings.weights)
+    def __init__(self, settings: Settings) -> None:
+        weights = Weights.read(settings.weights)
         device = resolve_device(settings.device)
         self._settings = settings
         self._reader = _reader(weights, device, _dtype(settings, device))

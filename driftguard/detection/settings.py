@@ -3,11 +3,14 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal, get_args
+from typing import TYPE_CHECKING, Any, Literal, get_args
 
 from driftguard.errors import DriftguardError
 from driftguard.images.decoding import MAX_PIXELS
 from driftguard.images.views import Area
+
+if TYPE_CHECKING:
+    from driftguard.uen.weights import Weights
 
 MAX_TILES = 16
 Precision = Literal["auto", "float32", "float16", "bfloat16"]
@@ -28,7 +31,7 @@ class Settings:
     precision: Of the convolutions. The likelihood is always computed in float32.
     """
 
-    weights: str | Path = "uen-1"
+    weights: "str | Path | Weights" = "uen-1"  # the last, from a reference that holds its own
     tiles: int = 2
     ignore: Sequence[Area] = ()
     value_range: tuple[float, float] = (0, 65535)
@@ -45,7 +48,7 @@ class Settings:
             raise DriftguardError(f"precision must be one of {', '.join(get_args(Precision))}.")
         if self.max_pixels < 1:
             raise DriftguardError("max_pixels must be positive.")
-        object.__setattr__(self, "ignore", tuple(_area(area) for area in self.ignore))
+        object.__setattr__(self, "ignore", tuple(_area(area) for area in self.ignore or ()))
         object.__setattr__(self, "value_range", _value_range(self.value_range))
 
 

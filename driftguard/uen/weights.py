@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib import resources
 from pathlib import Path
 
@@ -22,11 +22,13 @@ _HEADER = "driftguard"
 
 @dataclass(frozen=True)
 class Weights:
-    content: bytes
+    content: bytes = field(repr=False)
     origin: str
 
     @classmethod
-    def read(cls, name_or_location: str | Path) -> "Weights":
+    def read(cls, name_or_location: "str | Path | Weights") -> "Weights":
+        if isinstance(name_or_location, Weights):
+            return name_or_location
         name = public_name(str(name_or_location))
         if name in SHIPPED:
             shipped = resources.files("driftguard.uen") / "shipped" / f"{name}.safetensors"

@@ -102,13 +102,13 @@ def test_groups_come_from_a_pattern_or_a_column(run, tmp_path):
     rows = [
         {"path": path, "clip": clip}
         for clip in range(30)
-        for path in save_all(frames[4 * clip : 4 * clip + 4], tmp_path / "video", f"clip{clip}")
+        for path in save_all(frames[4 * clip : 4 * clip + 4], tmp_path / "video" / str(clip))
     ]
     pd.DataFrame(rows).to_csv(tmp_path / "video.csv", index=False)
     build = ["reference", "build", "--out", tmp_path / "video.ref"]
     assert "look dependent" in run(*build, tmp_path / "video")[2]
     for grouped in (
-        [tmp_path / "video", "--group-pattern", "{group}-*.png"],
+        [tmp_path / "video", "--group-pattern", "{group}/**"],
         [tmp_path / "video.csv", "--group-column", "clip"],
     ):
         code, _, err = run(*build, *grouped)

@@ -30,7 +30,9 @@ def test_a_reference_carries_its_settings_and_its_own_weights(tmp_path):
     built.save(tmp_path / "mine.ref")
     expected = built.check(scenes(10, seed=1))
     (tmp_path / "mine.safetensors").unlink()
-    assert Reference.load(tmp_path / "mine.ref").check(scenes(10, seed=1)) == expected
+    loaded = Reference.load(tmp_path / "mine.ref")
+    assert loaded.check(scenes(10, seed=1)) == expected
+    assert Reference.build(loaded.scores, settings=loaded.settings).info.id == built.info.id
 
 
 @pytest.mark.parametrize("keep_pixels", [True, False])
@@ -39,7 +41,9 @@ def test_pixels_can_be_kept_out(pool, clean, tmp_path, keep_pixels):
     private.save(tmp_path / "line.ref")
     with zipfile.ZipFile(tmp_path / "line.ref") as archive:
         stored = Scores.from_bytes(archive.read(reference_file.SCORES))
-    assert any(stored._values("preview")) == keep_pixels
+    for scores in (stored, private.score(clean), driftguard.score(clean, private.settings)):
+        assert any(scores._values("preview")) == keep_pixels
+    assert not Reference.build(pool[:100].without_pixels()).settings.keep_pixels
     Reference.load(tmp_path / "line.ref").check(clean[:20]).save_html(tmp_path / "report.html")
     assert ("image/jpeg" in (tmp_path / "report.html").read_text()) == keep_pixels
 
@@ -98,6 +102,8 @@ def test_group_labels_may_include_those_of_skipped_images(reference):
     assert "4 among its 12" in result.summary
     with pytest.raises(DriftguardError, match="3 group labels for 13 images"):
         reference.check(images, groups=[1, 2, 3])
+    with pytest.raises(DriftguardError, match="second argument"):
+        reference.check(images, 0.05)
 
 
 def test_an_extended_reference_counts_more_as_normal(reference, out_of_focus):
