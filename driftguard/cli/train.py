@@ -18,9 +18,9 @@ app = typer.Typer()
 
 
 class Erasing(StrEnum):
-    center = "center"
-    corner = "corner"
-    side = "side"
+    CENTER = "center"
+    CORNER = "corner"
+    SIDE = "side"
 
 
 @app.command()
@@ -30,7 +30,7 @@ def train(
     steps: Annotated[int, typer.Option(min=1, help="Batches to train on.")] = 2000,
     batch_size: Annotated[int, typer.Option(min=2, help="Views in a batch.")] = 64,
     learning_rate: Annotated[float, typer.Option(min=0, help="Its peak.")] = 3e-3,
-    erasing: Annotated[Erasing, typer.Option(help="Which patch is erased.")] = Erasing.center,
+    erasing: Annotated[Erasing, typer.Option(help="Which patch is erased.")] = Erasing.CENTER,
     reconstruction_weight: Annotated[
         float, typer.Option(min=0, max=1, help="The weight of L_r; L_e gets the rest.")
     ] = 0.8,

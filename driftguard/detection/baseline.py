@@ -96,7 +96,7 @@ class _Space:
 
 
 def _log_length(squares: NDArray[np.floating]) -> Floats:
-    return (np.log1p(squares) / 2).astype(np.float32)
+    return np.asarray(np.log1p(squares) / 2, np.float32)
 
 
 def _tolerance(name: str, values: Floats) -> NDArray[np.float64]:

@@ -73,8 +73,7 @@ class Side:
         if not self.grouped:
             return values
         sizes = np.diff(self.unit_starts, append=len(values)).astype(np.float32)
-        means: Floats = np.add.reduceat(values, self.unit_starts) / sizes[:, None]
-        return means
+        return np.asarray(np.add.reduceat(values, self.unit_starts) / sizes[:, None], np.float32)
 
 
 class Comparison:

@@ -21,7 +21,7 @@ class Fingerprint:
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> "Fingerprint":
-        sequences = {
+        sequences: dict[str, Any] = {
             "ignore": tuple(map(tuple, stored["ignore"])),
             "value_range": tuple(stored["value_range"]),
         }

@@ -111,8 +111,8 @@ def measure(images: Sequence[Views]) -> dict[str, Floats]:
 def grid(layout: NDArray[np.floating], name: str) -> NDArray[np.floating]:
     """One grid of a layout block (..., measures), as (..., side, side)."""
     sizes = [side**2 for side, _ in GRIDS.values()]
-    cells = np.split(layout, np.cumsum(sizes)[:-1], axis=-1)[list(GRIDS).index(name)]
-    return cells.reshape(*layout.shape[:-1], GRIDS[name][0], -1)
+    grids: list[NDArray[np.floating]] = np.split(layout, np.cumsum(sizes)[:-1], axis=-1)
+    return grids[list(GRIDS).index(name)].reshape(*layout.shape[:-1], GRIDS[name][0], -1)
 
 
 def _tone(overview: NDArray[np.uint8]) -> dict[str, NDArray[np.floating]]:

@@ -76,7 +76,8 @@ class Scorer:
 
     def score(self, images: Any, progress: bool) -> Scores:
         items = find_images(images)
-        tables, skipped, seen = [], {}, 0
+        tables, seen = [], 0
+        skipped: dict[int, Skipped] = {}
         columns = (*Progress.get_default_columns(), MofNCompleteColumn())
         bar = Progress(*columns, console=Console(stderr=True), transient=True, disable=not progress)
         task = bar.add_task("Scoring", total=len(items) if isinstance(items, Sized) else None)

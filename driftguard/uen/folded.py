@@ -17,16 +17,17 @@ class FoldedUEN:
         self._branches = [branch for branch in network.branches if isinstance(branch, Branch)]
         for layer in list(network.branches.modules()):
             if isinstance(layer, nn.Sequential):
-                layer[0], layer[1] = fuse_conv_bn_eval(layer[0], layer[1]), nn.Identity()  # type: ignore[type-var]
+                layer[0], layer[1] = fuse_conv_bn_eval(layer[0], layer[1]), nn.Identity()  # type: ignore[type-var, arg-type]
         network.branches.to(device, dtype, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self._dtype = dtype
         self._merge = network.merge.to(device)
         # Every branch's last convolution reads the erased view, so one does for all three.
         finest = [branch.across[-1].state_dict() for branch in self._branches]
-        self._finest = [torch.cat([part[name] for part in finest]) for name in ("weight", "bias")]
+        weight, bias = (torch.cat([part[name] for part in finest]) for name in ("weight", "bias"))
+        self._finest = weight, bias
         # A 2x2 transposed convolution of stride 2 is a matrix from one cell to its four children.
         self._ups = [
-            [weight.permute(0, 2, 3, 1).flatten(1) for weight in branch.up.parameters()]
+            [kernel.permute(0, 2, 3, 1).flatten(1) for kernel in branch.up.parameters()]
             for branch in self._branches
         ]
 
@@ -49,7 +50,7 @@ class FoldedUEN:
                 children = (features.relu_() @ up).unflatten(3, (2, 2, -1)).transpose(2, 3)
                 detail.unflatten(1, (-1, 2)).unflatten(3, (-1, 2)).add_(children)
                 features = detail
-        return finest.relu_().flatten(0, 2)
+        return torch.relu_(finest).flatten(0, 2)
 
     def z(self, features: Tensor) -> Tensor:
         """Z as (100, rows of `features`), in float32."""

@@ -16,7 +16,7 @@ class Optimizer:
         # Muon takes matrices only. These share their memory with the channels-last kernels.
         self._matrices = [_as_matrix(kernel.detach()) for kernel in self._kernels]
         others = [w for w in network.parameters() if all(w is not k for k in self._kernels)]
-        self._parts = (
+        self._parts: tuple[torch.optim.Optimizer, ...] = (
             torch.optim.Muon(
                 self._matrices, weight_decay=WEIGHT_DECAY, adjust_lr_fn="match_rms_adamw"
             ),
