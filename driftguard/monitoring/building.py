@@ -29,11 +29,9 @@ def build_references(
         problem = f"{len(strays)} images, such as {strays[0].name}, have no segment"
         yield "", DriftguardError(f"{problem}; check `pattern` or the segment column")
     for segment, arrivals in by_segment.items():
-        settings = replace(
-            Reference.load(like).settings if like else _settings_in_use(versions, segment),
-            device=monitor.device,
-            keep_pixels=monitor.keep_pixels,
-        )
+        model = Reference.load(like).settings if like else _settings_in_use(versions, segment)
+        keep_pixels = model.keep_pixels and monitor.keep_pixels
+        settings = replace(model, device=monitor.device, keep_pixels=keep_pixels)
         # Files go by name: those who gather healthy images copy them, which scrambles their times.
         items = (
             replace(image.item, time=None) if image.arrival.file else image.item

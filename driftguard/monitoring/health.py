@@ -1,8 +1,9 @@
-"""Incidents about the source itself: silence, unreadable files and unknown segments."""
+"""Incidents about the source itself: silence, unreadable files, and images left unjudged."""
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from datetime import datetime
+from itertools import takewhile
 
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
@@ -13,7 +14,7 @@ from driftguard.monitoring.config import Monitor
 from driftguard.monitoring.incidents import Incidents, Kind
 from driftguard.monitoring.messages import format_time, plain
 from driftguard.monitoring.reference_files import reference_location
-from driftguard.monitoring.schema import ImageRow, SegmentRow
+from driftguard.monitoring.schema import ImageRow, SegmentRow, newest_windows
 from driftguard.monitoring.versions import Roster
 from driftguard.monitoring.working_hours import working_time
 
@@ -21,9 +22,11 @@ MIN_FILES = 10  # before their unreadable share is judged
 JUMP = 0.1  # above the usual share opens an incident; half of it keeps one open
 JUMP_P_VALUE = 1e-3
 LEAST_USUAL_SHARE = 0.01
+# In a row. The second keeps a night with a trickle of images from paging anyone.
+UNJUDGED_WINDOWS, UNJUDGED_IMAGES = 3, 50
 MAX_UNKNOWN_SEGMENTS = 100  # open at once; a wrong pattern can make a segment of every file
 
-_OF_WATCHED_SEGMENTS: tuple[Kind, ...] = ("drift", "silence", "unreadable")
+_OF_WATCHED_SEGMENTS: tuple[Kind, ...] = ("drift", "silence", "unreadable", "no_verdict")
 
 
 def check_silence(
@@ -93,6 +96,19 @@ def _chance_of(unreadable: int, files: int, usual: float) -> float:
     from scipy.special import bdtrc
 
     return float(bdtrc(unreadable - 1, files, max(usual, LEAST_USUAL_SHARE)))
+
+
+def check_verdicts(session: Session, incidents: Incidents, segment: SegmentRow) -> None:
+    """A monitor whose windows are all too small would stay quiet whatever happened."""
+    query = newest_windows(segment.monitor, segment.name).filter_by(backfill=False)
+    results = [window.result for window in session.scalars(query.limit(UNJUDGED_IMAGES))]
+    unjudged = list(takewhile(lambda result: result["status"] == "insufficient_data", results))
+    images = sum(result["n_images"] for result in unjudged)
+    if not unjudged:
+        incidents.close("no_verdict", segment.name, "The latest window has a verdict.")
+    elif len(unjudged) >= UNJUDGED_WINDOWS and images >= UNJUDGED_IMAGES:
+        news = f"The latest {len(unjudged)} windows went unjudged; a larger `window` may help."
+        incidents.open("no_verdict", segment.name, f"{news}\n{unjudged[0]['summary']}")
 
 
 def check_unknown_segments(

@@ -13,7 +13,7 @@ from driftguard.monitoring.config import Monitor
 from driftguard.monitoring.schema import AlertRow, IncidentRow, SegmentRow, SnoozeRow
 from driftguard.monitoring.working_hours import is_working
 
-Kind = Literal["drift", "silence", "unreadable", "unknown_segment", "failure"]
+Kind = Literal["drift", "silence", "unreadable", "no_verdict", "unknown_segment", "failure"]
 Event = Literal["opened", "reminder", "closed"]
 
 

@@ -18,6 +18,7 @@ _TROUBLES = {  # what it is called, and what its end is called
     "drift": ("image drift", "images are back to normal"),
     "silence": ("no new images", "images are arriving again"),
     "unreadable": ("unreadable files", "files are readable again"),
+    "no_verdict": ("windows without a verdict", "windows have verdicts again"),
     "unknown_segment": ("images without a reference", "images have a reference"),
     "failure": ("the monitor is failing", "the monitor works again"),
 }

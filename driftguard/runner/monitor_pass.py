@@ -190,6 +190,7 @@ class MonitorPass:
                 health.check_silence(incidents, monitor, segment, version.created, now)
                 since = min((time for where, time in unsettled if where == name), default=None)
                 health.check_unreadable_share(session, incidents, segment, since)
+                health.check_verdicts(session, incidents, segment)
             health.check_unknown_segments(incidents, monitor, roster, self._strays, self._full_scan)
             health.close_unwatched(incidents, {*roster.active, *roster.unusable})
             incidents.close("failure", "", "The latest pass succeeded.")

@@ -85,12 +85,14 @@ def test_one_command_builds_every_reference_and_versions_are_managed(driftguard,
     site = Site(tmp_path, reference="refs/{segment}.ref", pattern="{segment}/*", window=20)
     for seed, camera in enumerate(["east", "west"]):
         save_all(scenes(30, seed), tmp_path / "good" / camera)
-    Reference.build(scenes(100, 5), settings=Settings(tiles=1)).save("model.ref")
+    Reference.build(scenes(100, 5), settings=Settings(tiles=1, keep_pixels=False)).save("model.ref")
     driftguard("versions build monitors.toml good --like model.ref")
     for seed, camera in enumerate(["east", "west", "new"], start=6):
         save_all(scenes(3, seed), tmp_path / "good" / camera, "more")
     assert "new: A reference needs" in driftguard("versions build monitors.toml good", exits=1)
-    assert "1 tiles" in driftguard("versions show monitors.toml --segment east")
+    shown = driftguard("versions show monitors.toml --segment east")
+    assert "1 tiles" in shown
+    assert "previews: none" in shown
     assert "--segment: east, west" in driftguard("versions show monitors.toml", exits=1)
 
     site.add(20, "west", blur=True)

@@ -246,3 +246,15 @@ def test_a_reference_that_follows_the_daylight_is_calm_at_dusk_and_sees_a_fault_
         ("time_order", "ok", False),
         ("time_order", "drift", True),
     ]
+
+
+def test_windows_that_keep_going_without_a_verdict_raise_an_alert(site, webhook):
+    site.configure(pattern="{group}-*.png", window=20)
+    for expected in ([], [], ["Alert: line: windows without a verdict"]):
+        site.add(20)  # all of one group
+        site.run()
+        assert titles(webhook) == expected
+    for _ in range(5):
+        site.add(4)
+    site.run()
+    assert titles(webhook) == ["Resolved: line: windows have verdicts again"]
