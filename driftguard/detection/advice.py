@@ -28,6 +28,11 @@ def cautions(judge: Judge, ordered: bool) -> tuple[str, ...]:
             f"With only {distinct} images, the reference will miss small shifts. A few hundred "
             "are better."
         )
+    if ordered and (strays := judge.stray_names()):
+        found.append(
+            f"{len(strays):,} of the reference's images, such as {strays[0]}, are unlike all the "
+            "rest. They are taken for a glitch, and do not count as normal."
+        )
     unexplained = sample.groups is None and not ordered
     if unexplained and (judge.images_look_dependent or _holds_near_copies(judge)):
         found.append(

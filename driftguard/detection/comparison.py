@@ -36,6 +36,7 @@ DESCRIPTIONS = {
     "spread": "How far images lie from the usual, on average",
     "far_off": "A few images unlike any in the reference",
     "repeats": "The share of images that repeat another exactly",
+    "stillness": "How little the images differ from each other",
 }
 
 Floats = NDArray[np.float32]

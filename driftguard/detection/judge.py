@@ -101,6 +101,11 @@ class Judge:
         firsts = np.sort(np.unique(self.sample.groups, return_index=True)[1])
         return looks_dependent(self.split.baseline.place(self.sample[firsts]))
 
+    def stray_names(self) -> list[str]:
+        """Of the images that checks in time order leave out of the reference."""
+        by_time = self._varies_over_time(self.sample.groups is not None)
+        return self._scores[self._stretches.strays].names if by_time else []
+
     def _varies_over_time(self, batch_has_groups: bool) -> bool:
         """Where it does not, permutation is exact and catches more."""
         if len(self.sample) < stretches.MIN_IMAGES:

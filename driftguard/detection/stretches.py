@@ -29,9 +29,13 @@ MIN_SD = 0.05
 MIN_SD_A_SLOW_SHARE, MAX_MIN_SD = 4.0, 0.65
 REMOTENESS_A_LOG_DISTANCE = 1.5
 # The signatures and measures get most of alpha; these share the rest.
-LESSER_TESTS = ("kl", "spread", "far_off", "repeats")
+LESSER_TESTS = ("kl", "spread", "far_off", "repeats", "stillness")
 LESSER_WEIGHT = 0.25
 FAR_OFF_RANK = 3
+MIN_STILLNESS_SD = 0.3
+# A few frames this novel to the rest of their own reference are a glitch, and no part of normal.
+# More may be a window that someone has accepted.
+STRAY_NOVELTY, MAX_STRAYS, MAX_STRAY_SHARE = 8.0, 15, 0.03
 
 Floats = NDArray[np.float64]
 
@@ -43,22 +47,21 @@ class _Series(NamedTuple):
 
 class Stretches:
     def __init__(self, sample: Sample) -> None:
-        rows = np.arange(len(sample))
-        # Neighbours of a held-out part resemble it more than they will resemble any later window.
-        gap = len(sample) // PARTS // 8
-        parts = [
-            _baseline(sample, rows[(rows < part[0] - gap) | (rows > part[-1] + gap)]).place(
-                sample[part]
-            )
-            for part in np.array_split(rows, PARTS)
-        ]
+        parts = _placed_by_the_others(sample)
+        stray = Placement.concat(parts).novelty > STRAY_NOVELTY
+        few = stray.sum() <= min(MAX_STRAYS, MAX_STRAY_SHARE * len(sample))
+        self.strays = np.flatnonzero(stray & few)
+        if len(self.strays):
+            sample = sample[np.flatnonzero(~stray)]
+            parts = _placed_by_the_others(sample)
         self._reference = _Series(Placement.concat(parts), sample.digests)
-        self._baseline = _baseline(sample, rows)
+        self._baseline = _baseline(sample, np.arange(len(sample)))
         self.names = ["kl", *sample.blocks, *LESSER_TESTS[1:]]
         self._healthy: dict[int, Floats] = {}
         unseen = np.clip(MIN_SD_A_SLOW_SHARE * _slow_share(parts), MIN_SD, MAX_MIN_SD)
         self._min_sd = unseen * np.where(self._are_distances(), 1, REMOTENESS_A_LOG_DISTANCE)
         self._min_sd[self.names.index("repeats")] = MIN_SD
+        self._min_sd[self.names.index("stillness")] = MIN_STILLNESS_SD
 
     def test(self, window: Sample, alpha: float, deciding: NDArray[np.bool_]) -> Calibrated:
         count = len(self._reference.digests)
@@ -117,6 +120,18 @@ class Stretches:
         return ~np.isin(self.names, LESSER_TESTS[1:])
 
 
+def _placed_by_the_others(sample: Sample) -> list[Placement]:
+    rows = np.arange(len(sample))
+    # Neighbours of a held-out part resemble it more than they will resemble any later window.
+    gap = len(sample) // PARTS // 8
+    return [
+        _baseline(sample, rows[(rows < part[0] - gap) | (rows > part[-1] + gap)]).place(
+            sample[part]
+        )
+        for part in np.array_split(rows, PARTS)
+    ]
+
+
 def _baseline(sample: Sample, rows: Rows) -> Baseline:
     return Baseline(sample[rows[:: -(-len(rows) // MAX_FITTED)]])
 
@@ -143,5 +158,6 @@ def _statistics(series: _Series, rows: slice, kl: float, stretch_length: int) ->
             remoteness.mean(axis=1).max(),
             np.quantile(remoteness.max(axis=0), 1 - (FAR_OFF_RANK - 0.5) / stretch_length),
             1 - len(np.unique(digests)) / len(digests),
+            -np.log(series.placement.blocks["thumbnail"].normal[rows].std(axis=0).mean() + 1e-3),
         ]
     )

@@ -19,7 +19,7 @@ from typing import TYPE_CHECKING
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from driftguard.errors import DriftguardError
+from driftguard.errors import DriftguardError, warn
 from driftguard.files import write_atomically
 from driftguard.images.listing import ImageFile
 from driftguard.images.storage import reaching
@@ -126,14 +126,18 @@ class Versions:
         """A new version for each segment from these windows' stored scores; no image is read."""
         from driftguard.detection.reference import Reference
         from driftguard.detection.scores import Scores
+        from driftguard.detection.stretches import PARTS
 
         by_segment: dict[str, list[int]] = {}
+        varying = set()
         with self._ledger.begin() as session:
             for number in sorted(set(numbers)):
                 window = session.get(WindowRow, (self.monitor.name, number))
                 if window is None:
                     raise DriftguardError(f"there is no window {number}; see `driftguard history`")
                 by_segment.setdefault(window.segment, []).append(number)
+                if window.result["calibration"] == "time_order":
+                    varying.add(window.segment)
         versions = []
         for segment, windows in by_segment.items():
             current = self.get(segment)
@@ -145,6 +149,12 @@ class Versions:
                 origin = f"version {current.number} and {origin}"
             else:
                 reference = Reference.build(scores, settings=reference.settings, ordered=True)
+                if segment in varying and len(windows) < PARTS:
+                    warn(
+                        f"These images vary over time, and {origin} may not show all that is "
+                        f"normal: expect false alerts. Accept {PARTS} or more windows that span "
+                        "day, night and every product, or keep the old normal too with --add."
+                    )
             with TemporaryDirectory() as scratch:
                 reference.save(file := Path(scratch, "accepted.ref"))
                 versions.append(self._store(segment, file.read_bytes(), reference, origin))

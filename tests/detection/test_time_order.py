@@ -1,10 +1,11 @@
 import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image
 
 import driftguard
 from benchmarks import fixed_camera
-from benchmarks.camera_faults import VISIBLE
+from benchmarks.camera_faults import VISIBLE, noise
 from driftguard import Reference
 from tests.pictures import scenes
 
@@ -44,6 +45,26 @@ def test_a_visible_fault_is_beyond_the_normal_variation(camera, frames, fault):
 def test_a_frozen_camera_is_drift_though_its_frame_is_normal(camera, frames):
     result = camera.check(frames[-1:] * WINDOW)
     assert (result.status, result.causes[0].kind) == ("drift", "frozen")
+
+
+def test_a_frozen_picture_is_drift_under_fresh_sensor_noise(camera, frames):
+    result = camera.check([noise(frames[-1], sd=0.7 + step / 1000) for step in range(WINDOW)])
+    assert (result.status, result.causes[0].kind) == ("drift", "frozen")
+
+
+def test_a_few_black_frames_in_the_reference_do_not_blind_it(scores):
+    black = driftguard.score(
+        [
+            noise(Image.new("RGB", (192, 144), (3, 3, 3)), sd=2 + step / 100)
+            for step in range(WINDOW + 8)
+        ]
+    )
+    with pytest.warns(driftguard.DriftguardWarning, match="8 of the reference's images.*glitch"):
+        glitched = Reference.build(
+            driftguard.Scores.concat([scores[:300], black[:8], scores[300:REFERENCE_FRAMES]]),
+            ordered=True,
+        )
+    assert glitched.check(black[8:], alpha=0.0001).status == "drift"
 
 
 def test_order_within_a_window_changes_nothing(camera, scores):

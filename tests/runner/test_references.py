@@ -7,12 +7,12 @@ from PIL import ImageOps
 
 from driftguard.detection.reference import Reference
 from driftguard.detection.settings import Settings
-from driftguard.errors import DriftguardError
+from driftguard.errors import DriftguardError, DriftguardWarning
 from driftguard.monitoring.ledger import Ledger
 from driftguard.monitoring.versions import Versions
 from driftguard.runner.run import run_monitor
 from tests.monitored_site import NOON, Site, healthy_reference, names
-from tests.pictures import blurred, scenes
+from tests.pictures import blurred, clips, scenes
 
 pytestmark = [
     pytest.mark.usefixtures("quick_publishing"),
@@ -33,7 +33,7 @@ def verdicts(outcome):
 
 def test_each_segment_is_judged_against_its_own_reference(tmp_path):
     site = Site(tmp_path, segments=["sharp"])
-    Reference.build(map(blurred, scenes(60, 2))).save(tmp_path / "references/soft.ref")
+    Reference.build(map(blurred, clips, scenes(60, 2))).save(tmp_path / "references/soft.ref")
     site.add(10, "sharp", blur=True)
     site.add(10, "soft/deeper", blur=True)
     windows = site.run().windows
@@ -139,3 +139,13 @@ def test_a_lost_copy_of_the_configured_reference_is_made_again(site):
     site.add(10)
     assert verdicts(site.run()) == [(1, "ok")]
     assert copy.exists()
+
+
+def test_accepting_too_little_of_a_varying_camera_brings_a_warning(tmp_path):
+    site = Site(tmp_path, window=20)
+    Reference.build(clips(30, 5, seed=0), ordered=True).save(tmp_path / "line.ref")
+    site.add(20)
+    site.run()
+    with Ledger(site.config.ledger) as ledger, pytest.warns(DriftguardWarning) as caught:
+        Versions(ledger, site.config, site.config.monitor("line"), NOON).accept([1], add=False)
+    assert any("--add" in str(warning.message) for warning in caught)
