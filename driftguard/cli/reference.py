@@ -11,6 +11,7 @@ from driftguard.cli.sources import (
     GroupColumn,
     GroupPattern,
     Source,
+    ValueRange,
     grouped_images,
     print_skipped,
 )
@@ -34,9 +35,7 @@ def build(
         list[str] | None,
         typer.Option(help="An area to ignore: left,top,right,bottom from 0 to 1. Repeatable."),
     ] = None,
-    value_range: Annotated[
-        str | None, typer.Option(help="Black and white in 16-bit files, such as 0,4095.")
-    ] = None,
+    value_range: ValueRange = None,
     content: Annotated[
         str | None, typer.Option(help="Add a content view, such as facebook/dinov2-small.")
     ] = None,

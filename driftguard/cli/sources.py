@@ -17,6 +17,9 @@ SKIPPED_SHOWN = 5
 
 Source = Annotated[str, typer.Argument(help="A folder, glob or URL, or a Parquet or CSV table.")]
 Device = Annotated[str, typer.Option(help="auto, cpu, mps, cuda or cuda:N.")]
+ValueRange = Annotated[
+    str | None, typer.Option(help="Black and white in 16-bit files, such as 0,4095.")
+]
 GroupColumn = Annotated[
     str | None, typer.Option(help="The table's column that says which images belong together.")
 ]
@@ -29,6 +32,7 @@ def grouped_images(source: str, column: str | None, pattern: str | None) -> Iter
     from driftguard.images.listing import list_image_files
     from driftguard.images.patterns import PathPattern
     from driftguard.images.sources import find_images
+    from driftguard.images.storage import Place
     from driftguard.images.tables import is_table
 
     if column and pattern:
@@ -44,9 +48,10 @@ def grouped_images(source: str, column: str | None, pattern: str | None) -> Iter
             raise DriftguardError(f"{path} does not match the pattern {pattern!r}.")
         return replace(item, group=fields["group"])
 
-    if is_table(source):
-        return (labelled(item, item.name) for item in find_images(source))
     # Below the source, as a monitor does: "{group}/**" must not match the folders above it.
+    if is_table(source):
+        folder = f"{Place.at(source).parent.name}/"
+        return (labelled(item, item.name.removeprefix(folder)) for item in find_images(source))
     return [labelled(file.item(), file.relative) for file in list_image_files(source)]
 
 

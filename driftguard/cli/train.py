@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from driftguard.cli import console
 from driftguard.cli.console import err, printable
-from driftguard.cli.sources import Device, Source
+from driftguard.cli.sources import Device, Source, ValueRange
 
 if TYPE_CHECKING:
     from PIL import Image
@@ -39,6 +39,7 @@ def train(
     resume: Annotated[
         bool, typer.Option("--resume", help="Go on from the checkpoint; --steps may differ.")
     ] = False,
+    value_range: ValueRange = None,
     device: Device = "auto",
 ) -> None:
     """Train weights of your own. The shipped ones need no training."""
@@ -52,7 +53,7 @@ def train(
     recipe = training.Recipe(
         steps, batch_size, learning_rate, erasing.value, reconstruction_weight, seed
     )
-    views = TrainingViews.cut(_readable_images(source), seed)
+    views = TrainingViews.cut(_readable_images(source, value_range), seed)
     run = training.train(
         views, recipe, out, chosen_device, checkpoint_every=checkpoint_every, resume=resume
     )
@@ -68,16 +69,19 @@ def train(
     console.out.print(printable(f"Wrote {out}"))
 
 
-def _readable_images(source: str) -> Iterator["Image.Image"]:
+def _readable_images(source: str, value_range: str | None) -> Iterator["Image.Image"]:
     from rich.progress import track
 
+    from driftguard.detection.settings import Settings
     from driftguard.images.decoding import decode
     from driftguard.images.item import UnreadableImage
     from driftguard.images.sources import find_images
 
+    chosen: dict[str, Any] = {"value_range": value_range.split(",")} if value_range else {}
+    tones = Settings(**chosen).value_range
     items = find_images(source)
     for item in track(items, "Reading", console=err, transient=True, disable=not err.is_terminal):
         try:
-            yield decode(item.read()).convert("RGB")
+            yield decode(item.read(), value_range=tones).convert("RGB")
         except UnreadableImage as reason:
             err.print(printable(f"Skipped {item.name}: {reason}"), style="yellow")

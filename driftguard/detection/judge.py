@@ -24,6 +24,7 @@ from driftguard.errors import warn
 MIN_UNITS = 5
 # A file saved twice is no evidence. More copies than this are: the camera has frozen.
 MAX_INNOCENT_COPIES = 3
+NOTABLE_SKIPPED_SHARE = 0.1
 
 
 class Judge:
@@ -116,8 +117,8 @@ class Judge:
         units, held_out = len(side.unit_starts), len(self.split.held_out.unit_starts)
         if units < MIN_UNITS:
             return too_few_summary(scores, units, MIN_UNITS)
-        smallest = smallest_p_value(units, held_out)
-        if by_time or criteria.kl_threshold is not None or 2 * smallest <= criteria.alpha:
+        smallest = 2 * smallest_p_value(units, held_out)  # with room for the draws' own error
+        if by_time or criteria.kl_threshold is not None or smallest <= criteria.alpha:
             return None
         return (
             f"The reference is too small for alpha {criteria.alpha:g}: with {units} independent "
@@ -158,16 +159,24 @@ class Judge:
             min_effect=criteria.min_effect,
             calibration="permutation",
             tests=(),
-            notes=self._notes(criteria),
+            notes=self._notes(scores, criteria),
             reference=self._info,
             _images=scores.to_pandas().assign(novelty=0.0, novelty_p_value=1.0),
             _exhibits=None,
         )
 
-    def _notes(self, criteria: Criteria) -> tuple[str, ...]:
-        if criteria.kl_threshold is None:
-            return ()
-        return ("The verdict follows a fixed KL threshold, so alpha does not bound false alarms.",)
+    def _notes(self, scores: Scores, criteria: Criteria) -> tuple[str, ...]:
+        notes = []
+        if criteria.kl_threshold is not None:
+            notes.append("The verdict follows a fixed KL threshold, so alpha does not apply.")
+        if not criteria.consecutive and self.sample.groups is None and self.images_look_dependent:
+            notes.append(
+                "The reference's images follow on from each other. If this batch is one stretch of "
+                "one camera, drift may be a false alarm: build the reference as ordered."
+            )
+        if len(scores.skipped) > NOTABLE_SKIPPED_SHARE * len(scores) > 0:
+            notes.append(f"{len(scores.skipped):,} unreadable files have no part in the verdict.")
+        return tuple(notes)
 
     @cached_property
     def _stretches(self) -> stretches.Stretches:

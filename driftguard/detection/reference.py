@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import astuple, replace
 from datetime import UTC, datetime
 from functools import cached_property
@@ -213,7 +213,7 @@ class Reference:
 def _with_groups(scores: Scores, groups: Groups) -> Scores:
     if groups is None:
         return scores
-    if isinstance(groups, str) or not isinstance(groups, Iterable):
+    if isinstance(groups, str | Mapping) or not isinstance(groups, Iterable):
         raise DriftguardError(
             f"groups, the second argument, takes one label an image, not a {type(groups).__name__}."
         )

@@ -18,6 +18,7 @@ from driftguard.detection.measures import DETAIL, TONE
 from driftguard.detection.result import Skipped
 from driftguard.errors import DriftguardError
 from driftguard.files import read_bytes, write_atomically
+from driftguard.images.values import is_array, to_numpy
 
 if TYPE_CHECKING:
     from driftguard.detection.settings import Settings
@@ -84,7 +85,9 @@ class Scores:
 
     def with_embeddings(self, embeddings: ArrayLike) -> "Scores":
         """These scores with your own embeddings, one row an image, as their content view."""
-        matrix = np.asarray(embeddings, dtype=np.float32)
+        matrix = np.asarray(
+            to_numpy(embeddings) if is_array(embeddings) else embeddings, np.float32
+        )
         if matrix.ndim != 2 or not matrix.shape[1]:
             raise DriftguardError(f"Embeddings must be (images, features), not {matrix.shape}.")
         matrix = matrix[self._rows_among(len(matrix), "embeddings")]

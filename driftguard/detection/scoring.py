@@ -19,6 +19,7 @@ from driftguard.detection.measures import measure
 from driftguard.detection.result import Skipped
 from driftguard.detection.scores import PLAIN_COLUMNS, Scores, as_column, join_tables
 from driftguard.detection.settings import Settings
+from driftguard.errors import DriftguardError
 from driftguard.images.decoding import decode
 from driftguard.images.item import Item, UnreadableImage
 from driftguard.images.sources import find_images
@@ -34,6 +35,8 @@ GPU_CHUNK = 512
 
 def score(images: Any, settings: Settings | None = None, *, progress: bool = False) -> Scores:
     """Score images once, to build references from or to check any number of times."""
+    if not isinstance(settings, Settings | None):
+        raise DriftguardError(f"settings must be a Settings, not a {type(settings).__name__}.")
     if isinstance(images, Scores):
         if settings is not None:
             expected = Scorer(settings).fingerprint

@@ -42,12 +42,15 @@ class Settings:
     precision: Precision = "auto"
 
     def __post_init__(self) -> None:
-        if not isinstance(self.tiles, int) or not 1 <= self.tiles <= MAX_TILES:
+        if self.tiles not in range(1, MAX_TILES + 1):
             raise DriftguardError(f"tiles must be from 1 to {MAX_TILES}, not {self.tiles!r}.")
         if self.precision not in get_args(Precision):
             raise DriftguardError(f"precision must be one of {', '.join(get_args(Precision))}.")
         if self.max_pixels < 1:
             raise DriftguardError("max_pixels must be positive.")
+        object.__setattr__(self, "tiles", int(self.tiles))
+        object.__setattr__(self, "max_pixels", int(self.max_pixels))
+        object.__setattr__(self, "device", str(self.device))
         object.__setattr__(self, "ignore", tuple(_area(area) for area in self.ignore or ()))
         object.__setattr__(self, "value_range", _value_range(self.value_range))
 

@@ -1,5 +1,6 @@
 """The verdict in a sentence."""
 
+from driftguard.detection.criteria import DEFAULT_ALPHA
 from driftguard.detection.result import Result
 from driftguard.detection.scores import Scores
 
@@ -14,6 +15,11 @@ def ok_summary(result: Result) -> str:
         return (
             f"{images} differ from the reference, but too little to matter: the effect is "
             f"{result.effect:.3f}, and the floor is {result.min_effect:g}."
+        )
+    if result.alpha < result.p_value <= DEFAULT_ALPHA and result.effect > result.min_effect:
+        return (
+            f"{images} seem to differ from the reference (p = {result.p_value:.2g}), but not "
+            f"surely enough for alpha {result.alpha:.2g}."
         )
     if result.calibration == "time_order":
         return f"{images} are within the reference's normal variation over time."

@@ -43,7 +43,7 @@ class Verdict:
     changes: Sequence[IncidentChange]
 
 
-class Judge:
+class WindowJudge:
     def __init__(
         self, ledger: Ledger, config: Config, monitor: Monitor, now: datetime, n_segments: int
     ) -> None:

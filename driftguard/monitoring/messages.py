@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 _MAX_LISTED = 10
 _TROUBLES = {  # what it is called, and what its end is called
-    "drift": ("image drift", "images are back to normal"),
+    "drift": ("image drift", "the drift is over"),
     "silence": ("no new images", "images are arriving again"),
     "unreadable": ("unreadable files", "files are readable again"),
     "no_verdict": ("windows without a verdict", "windows have verdicts again"),

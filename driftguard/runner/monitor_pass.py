@@ -14,7 +14,7 @@ from driftguard.monitoring.config import Config
 from driftguard.monitoring.delivery import deliver
 from driftguard.monitoring.incidents import Incidents
 from driftguard.monitoring.intake import Intake
-from driftguard.monitoring.judging import Judge, Verdict
+from driftguard.monitoring.judging import Verdict, WindowJudge
 from driftguard.monitoring.ledger import Ledger
 from driftguard.monitoring.messages import plain
 from driftguard.monitoring.schema import ImageRow, monitor_row, segment_row
@@ -100,7 +100,7 @@ class MonitorPass:
     def judge(self) -> list[JudgedWindow]:
         """Commit each complete window with its alerts, then check the health of the source."""
         segments = self._roster.active
-        judge = Judge(self._ledger, self.config, self.monitor, self._now, len(segments))
+        judge = WindowJudge(self._ledger, self.config, self.monitor, self._now, len(segments))
         for segment in segments:
             for verdict in judge.close_windows(segment, only_backfill=bool(self._backfill)):
                 self._note(verdict)

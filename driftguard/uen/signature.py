@@ -10,12 +10,12 @@ from driftguard.uen.erasing import PATCH
 HEATMAP_SIDE = 8
 RINGS = 5
 
-# L_e first; then L_e by colour channel, by distance from the rim and on a 4x4 grid; its spread.
-LIKELIHOOD_MEASURES = 1 + 3 + RINGS + 16 + 1
-
 
 def summarize(bits: Tensor, activations: Tensor) -> Tensor:
-    """Rows of signature, then heatmap, from bits (n, 3, 16, 16) and activations (n, features)."""
+    """Rows of signature, then heatmap, from bits (n, 3, 16, 16) and activations (n, features).
+
+    L_e comes first; then L_e by colour channel, by distance from the rim and on a 4x4 grid.
+    """
     by_pixel = bits.mean(1, keepdim=True)
     flat = by_pixel.flatten(1)
     return torch.cat(

@@ -110,6 +110,7 @@ def test_groups_come_from_a_pattern_or_a_column(run, tmp_path):
     for grouped in (
         [tmp_path / "video", "--group-pattern", "{group}/**"],
         [tmp_path / "video.csv", "--group-column", "clip"],
+        [tmp_path / "video.csv", "--group-pattern", "video/{group}/**"],
     ):
         code, _, err = run(*build, *grouped)
         assert (code, err) == (0, "")

@@ -21,7 +21,12 @@ def test_precomputed_embeddings_show_a_shift_that_pixels_do_not(pool, clean, tmp
     Reference.build(pool[:300].with_embeddings(embeddings(300, 0))).save(tmp_path / "line.ref")
     reference = Reference.load(tmp_path / "line.ref")
     batch = reference.score(clean[:50])
-    assert reference.check(batch.with_embeddings(embeddings(50, 1))).status == "ok"
+    assert (
+        reference.check(
+            batch.with_embeddings(torch.tensor(embeddings(50, 1), requires_grad=True))
+        ).status
+        == "ok"
+    )
     result = reference.check(batch.with_embeddings(embeddings(50, 1, shift=0.7)))
     assert (result.status, result.causes[0].kind) == ("drift", "content")
     assert {test.name: test.p_value for test in result.tests}["content"] <= 0.01

@@ -34,7 +34,8 @@ def test_night_and_single_products_are_normal_only_in_time_order(camera, scores)
     results = [camera.check(window) for window in windows]
     assert {result.calibration for result in results} == {"time_order"}
     assert sum(result.status == "drift" for result in results) <= 1
-    assert all(camera.check(window, consecutive=False).status == "drift" for window in windows)
+    shuffled = [camera.check(window, consecutive=False) for window in windows]
+    assert all(result.status == "drift" and "false alarm" in result.notes[0] for result in shuffled)
 
 
 @pytest.mark.parametrize("fault", VISIBLE)

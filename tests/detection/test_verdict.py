@@ -6,6 +6,7 @@ import pytest
 from PIL import Image, ImageDraw
 
 from driftguard import DriftguardError, DriftguardWarning, Reference, Scores, Settings
+from driftguard.detection.summary import ok_summary
 from tests.pictures import scenes
 
 # Some batches here are clean images followed by faulty ones.
@@ -69,6 +70,14 @@ def test_the_score_goes_on_growing_where_the_p_value_cannot(reference, clean, ou
 
 def test_a_tiny_alpha_can_be_reached(reference, out_of_focus):
     assert reference.check(out_of_focus[:20], alpha=0.00005).p_value <= 0.00005
+
+
+def test_a_near_miss_and_many_skipped_files_are_not_passed_over(reference, clean):
+    assert "20 unreadable" in reference.check([*scenes(6, seed=1), *[b"?"] * 20]).notes[0]
+    near_miss = dataclasses.replace(
+        reference.check(clean[:50]), p_value=0.002, alpha=0.001, effect=0.5
+    )
+    assert "not surely enough" in ok_summary(near_miss)
 
 
 def test_a_reference_too_small_for_alpha_says_so(pool, out_of_focus):

@@ -15,7 +15,7 @@ from tests.services import Webhook
 pytestmark = pytest.mark.usefixtures("quick_publishing")
 
 DRIFT = "Alert: line: image drift"
-RECOVERY = "Resolved: line: images are back to normal"
+RECOVERY = "Resolved: line: the drift is over"
 
 
 @pytest.fixture

@@ -33,7 +33,7 @@ def verdicts(outcome):
 
 def test_each_segment_is_judged_against_its_own_reference(tmp_path):
     site = Site(tmp_path, segments=["sharp"])
-    Reference.build(map(blurred, clips, scenes(60, 2))).save(tmp_path / "references/soft.ref")
+    Reference.build(map(blurred, scenes(60, 2))).save(tmp_path / "references/soft.ref")
     site.add(10, "sharp", blur=True)
     site.add(10, "soft/deeper", blur=True)
     windows = site.run().windows
