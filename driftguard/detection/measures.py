@@ -150,7 +150,9 @@ def _detail(mosaics: NDArray[np.uint8]) -> tuple[dict[str, NDArray[np.floating]]
     """Measures from the spectra of JPEG-aligned 8x8 cells, and a map of their sharpness."""
     count, side = len(mosaics), BLOCKS_A_SIDE * BLOCK // JPEG_GRID
     cells = mosaics.reshape(count, side, JPEG_GRID, side, JPEG_GRID).swapaxes(2, 3)
-    power = np.square(cells.reshape(count, side**2, -1).astype(np.float32) @ _DCT)
+    # In products this small, BLAS starts no threads of its own to spin beside the workers.
+    spectra = cells.reshape(-1, 32, JPEG_GRID**2).astype(np.float32) @ _DCT
+    power = np.square(spectra).reshape(count, side**2, -1)
     log_amplitude = np.log(power @ _AVERAGE_BY_GROUP + _ROUNDING_VARIANCE) / 2
     # (images, 8, cells): six bands from coarse to fine, then across and down.
     by_group = np.ascontiguousarray(log_amplitude.swapaxes(1, 2))

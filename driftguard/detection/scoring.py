@@ -28,7 +28,7 @@ from driftguard.uen.devices import resolve_device
 from driftguard.uen.inference import SignatureReader
 from driftguard.uen.weights import Weights
 
-DECODED_A_TASK = 4
+DECODED_A_TASK = 8
 CPU_CHUNK = 64
 GPU_CHUNK = 512
 

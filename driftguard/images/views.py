@@ -18,6 +18,8 @@ JPEG_GRID = 8
 PREVIEW_SIDE = 128
 # Beyond this, a frame is sampled before it is averaged.
 MAX_AVERAGED_SIDE = 768
+# Up to this height, converting the whole frame is quicker than cutting strips from it.
+MAX_CONVERTED_HEIGHT = 512
 IGNORED_COLOR = "gray"
 
 Area = tuple[float, float, float, float]  # left, top, right, bottom, as shares of the frame
@@ -74,7 +76,10 @@ def _averaged_down(image: Image.Image) -> Image.Image:
     if max(image.size) > MAX_AVERAGED_SIDE:
         size = (min(image.width, MAX_AVERAGED_SIDE), min(image.height, MAX_AVERAGED_SIDE))
         image = image.resize(size, Image.Resampling.NEAREST)
-    return image.reduce((-(-image.width // PREVIEW_SIDE), -(-image.height // PREVIEW_SIDE)))
+    # Pillow is twice as quick with one factor for both sides; only a narrow side gets its own.
+    factor = -(-max(image.size) // PREVIEW_SIDE)
+    across, down = (min(factor, max(1, side // (2 * VIEW))) for side in image.size)
+    return image.reduce((across, down))
 
 
 def _jpeg(image: Image.Image) -> bytes:
@@ -84,11 +89,13 @@ def _jpeg(image: Image.Image) -> bytes:
 
 
 def _blocks(image: Image.Image) -> Pixels:
-    strips = [
-        np.asarray(image.crop((0, top, image.width, top + BLOCK)).convert("L"))
-        for top in _block_lines(image.height)[::BLOCK].tolist()
-    ]
-    return np.concatenate(strips).take(_block_lines(image.width), axis=1)
+    rows = _block_lines(image.height)
+    if image.height <= MAX_CONVERTED_HEIGHT:
+        luma = np.asarray(image.convert("L")).take(rows, axis=0)
+    else:
+        strips = (image.crop((0, top, image.width, top + BLOCK)) for top in rows[::BLOCK].tolist())
+        luma = np.concatenate([np.asarray(strip.convert("L")) for strip in strips])
+    return luma.take(_block_lines(image.width), axis=1)
 
 
 @lru_cache(maxsize=1024)

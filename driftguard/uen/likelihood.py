@@ -13,6 +13,7 @@ Z_CHANNELS = 10 * COMPONENTS
 HALF_BIN = 1 / 255
 MIN_LOG_SCALE = -7.0
 MAX_LOG_SCALE = 4.0
+_LOG2_E = math.log2(math.e)
 _FAR = 40.0
 _RARE = 1e-13  # far enough above exp(-_FAR) for the clamps not to show
 
@@ -68,15 +69,17 @@ def quick_bits(z: Tensor, guess: Tensor, pixels: Tensor) -> Tensor:
     red, green, blue = residual
     blue.addcmul_(coefficients[1], red, value=-1).addcmul_(coefficients[2], green, value=-1)
     green.addcmul_(coefficients[0], red, value=-1)
-    precision = log_scales.clamp(MIN_LOG_SCALE, MAX_LOG_SCALE).neg_().exp_()
+    # Powers of two: on some processors torch's exp takes four times as long as its exp2.
+    precision = log_scales.clamp(MIN_LOG_SCALE, MAX_LOG_SCALE).mul_(-_LOG2_E).exp2_()
     above, below = (reach[:, None] for reach in _bin_reach(pixels))
 
     # The clamps keep clear of subnormal numbers, which some processors are very slow at.
     mass = (above + residual).mul_(precision).clamp_(-_FAR, _FAR).sigmoid_()
     mass *= torch.sub(below, residual, out=residual).mul_(precision).clamp_(-_FAR, _FAR).sigmoid_()
-    mass.addcmul_(mass, precision.mul_(-above - below).clamp_(min=-_FAR).exp_(), value=-1)
+    exponent = precision.mul_((above + below) * -_LOG2_E).clamp_(min=-_FAR * _LOG2_E)
+    mass.addcmul_(mass, exponent.exp2_(), value=-1)
 
-    joint = (logits[0] - logits[0].amax(0)).clamp_(min=-_FAR).exp_()
+    joint = (logits[0] - logits[0].amax(0)).clamp_(min=-_FAR).mul_(_LOG2_E).exp2_()
     totals = [joint.sum(0)]
     for channel in mass:
         totals.append(joint.mul_(channel).clamp_(min=math.exp(-_FAR)).sum(0))

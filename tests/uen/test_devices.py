@@ -39,7 +39,7 @@ def test_the_batch_shrinks_after_running_out_of_memory(views, device, monkeypatc
 
     monkeypatch.setattr(SignatureReader, "_read", read_few)
     np.testing.assert_allclose(cramped(views)[0], expected, atol=0.02)
-    assert cramped.batch_size == 16
+    assert cramped.batch_size == 12
 
 
 def test_the_path_of_accelerators_agrees_with_the_quick_one_of_cpus(views):
