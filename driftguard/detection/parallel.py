@@ -13,9 +13,9 @@ import numpy as np
 import torch
 
 from driftguard.images.item import Item
+from driftguard.images.storage import PARALLEL_DOWNLOADS
 
 MAX_WORKERS = 16
-PARALLEL_DOWNLOADS = 32
 
 A = TypeVar("A")
 B = TypeVar("B")

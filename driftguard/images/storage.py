@@ -18,6 +18,8 @@ from driftguard.errors import DriftguardError
 from driftguard.images.item import Item, UnreadableImage
 from driftguard.images.limits import check_file_size
 
+PARALLEL_DOWNLOADS = 32
+
 _URL = re.compile(r"(?:\w+::)*[A-Za-z][\w+.-]+://")
 # A password may hold "/" or "@", while "host:9000/a@2x.png" holds none.
 _PASSWORD = re.compile(r"(?<=://)[^/:\s\[]*:(?!\d+/|[/\\]|:\w+://)[^@\s]*@(?:[^/@\s]*@)*")
@@ -68,8 +70,8 @@ class Place:
         with reaching(name):
             try:
                 # fsspec would take "::" within a key for a chain of URLs.
-                url = "s3://" if is_s3 else location
-                filesystem, path = fsspec.url_to_fs(url, use_listings_cache=False)
+                url, options = ("s3://", _s3_options()) if is_s3 else (location, {})
+                filesystem, path = fsspec.url_to_fs(url, use_listings_cache=False, **options)
             except (ImportError, ValueError) as error:
                 cause = public_name(str(error))
                 if is_s3 and isinstance(error, ImportError):
@@ -102,6 +104,13 @@ class Place:
     def parent(self) -> "Place":
         name, path = self.name.rpartition("/")[0], self.path.rpartition("/")[0]
         return Place(name or "/", path if self.remote else path or "/", self.filesystem)
+
+
+def _s3_options() -> dict[str, Any]:
+    """By default s3fs has 10 connections, and asks for every file's size before it reads it."""
+    configured = fsspec.config.conf.get("s3", {}).get("config_kwargs", {})
+    pool = {"max_pool_connections": PARALLEL_DOWNLOADS}
+    return {"max_concurrency": 1, "config_kwargs": pool | configured}
 
 
 @contextmanager

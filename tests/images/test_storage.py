@@ -107,6 +107,15 @@ for use in (find_images, files.read_bytes, lambda url: files.write_atomically(ur
     assert output.count("'s3' extra") == 3
 
 
+def test_a_listed_file_costs_one_request(minio):
+    minio.put("a.png", flat(9))
+    (item,) = find_images(minio.url)
+    calls = []
+    events = item.read.place.filesystem.s3.meta.events
+    events.register("before-call.s3", lambda model, **_: calls.append(model.name))
+    assert (item.read(), calls) == (flat(9), ["GetObject"])
+
+
 def test_a_missing_bucket_is_named(minio):
     assert "s3://no-such-bucket" in refusal(levels, "s3://no-such-bucket/images")
     assert "bucket does not exist" in refusal(USES["write"], "s3://no-such-bucket")
