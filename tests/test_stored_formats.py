@@ -37,13 +37,20 @@ def test_scores_of_format_1_open_whole():
     assert all(scores._values("preview"))
 
 
-def test_the_same_pixels_still_give_the_same_scores(pixels):
-    stored = Scores.load(FIXTURES / "scores-1.parquet")
-    fresh = driftguard.score(pixels, Settings(device="cpu"))
+def frames(pixels):
+    """A photograph's size, a large frame and a narrow one: each is cut into views its own way."""
+    pattern = np.tile(np.hstack(pixels), (19, 3, 1))
+    return [pattern[:height, :width] for width, height in [(500, 333), (1300, 900), (900, 100)]]
+
+
+@pytest.mark.parametrize(("name", "made"), [("scores-1", list), ("frame-scores-1", frames)])
+def test_the_same_pixels_still_give_the_same_scores(pixels, name, made):
+    stored = Scores.load(FIXTURES / f"{name}.parquet")
+    fresh = driftguard.score(made(pixels), Settings(device="cpu"))
     assert fresh.fingerprint == stored.fingerprint
     assert np.array_equal(fresh._column("digest"), stored._column("digest"))
-    for name, block in Sample.of(stored).blocks.items():
-        np.testing.assert_allclose(fresh._block(name), block, atol=2e-3, err_msg=name)
+    for block, values in Sample.of(stored).blocks.items():
+        np.testing.assert_allclose(fresh._block(block), values, atol=2e-3, err_msg=block)
 
 
 def test_a_reference_of_format_1_gives_the_same_verdicts(pixels):
