@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 import requests
+from requests.adapters import HTTPAdapter, Retry
 
 from tests import services
 
@@ -32,8 +33,11 @@ class Api:
     def get(self, path):
         return self._request("GET", path)
 
+    def post(self, path, **body):
+        return self._request("POST", path, json=body)
+
     def find(self, kind, **filters):
-        return self._request("POST", f"{kind}/filter", json=filters)
+        return self.post(f"{kind}/filter", **filters)
 
     def events(self, resource, count):
         """Waits for that many of ours, which the server stores in batches."""
@@ -52,8 +56,12 @@ class Api:
         return self.find("flow_runs", deployments={"name": {"any_": [deployment]}})
 
     def _request(self, method, path, **options):
-        response = requests.request(method, f"{self.url}/{path}", timeout=120, **options)
-        response.raise_for_status()
+        """The server answers 503 while SQLite is locked, and expects its clients to ask again."""
+        again = Retry(connect=0, status_forcelist=[503], allowed_methods=None, backoff_factor=0.2)
+        with requests.Session() as session:
+            session.mount("http://", HTTPAdapter(max_retries=again))
+            response = session.request(method, f"{self.url}/{path}", timeout=120, **options)
+        assert response.ok, f"{response.status_code}: {response.text}"
         return response.json()
 
 

@@ -102,11 +102,8 @@ def test_it_uses_the_configured_servers(prefect_api, make_site, webhook):
         assert deployment()["parameters"] == {"config": str(site.path), "monitor": site.name}
 
         eventually(lambda: "PENDING" in states(prefect_api, site).values())
-        overlapping = f"{prefect_api.url}/deployments/{deployment()['id']}/create_flow_run"
-        run = requests.post(overlapping, json={"name": "overlapping"}, timeout=120).json()
-        pending = {"state": {"type": "PENDING"}}
-        claim = f"{prefect_api.url}/flow_runs/{run['id']}/set_state"
-        requests.post(claim, json=pending, timeout=120).raise_for_status()
+        run = prefect_api.post(f"deployments/{deployment()['id']}/create_flow_run", name="second")
+        prefect_api.post(f"flow_runs/{run['id']}/set_state", state={"type": "PENDING"})
         assert states(prefect_api, site)[run["id"]] == "CANCELLED"
 
         namesake = site.path.with_name("other.toml")
