@@ -2,8 +2,8 @@
 
 from functools import partial
 
-from benchmarks.data import argument_parser, load_images, print_table
-from benchmarks.methods import METHODS, MMD, Peer, add_cache_option, features_of
+from benchmarks.data import argument_parser, print_table
+from benchmarks.methods import METHODS, MMD, Peer, add_cache_option
 from benchmarks.paper import MEANING_PAIRS, paper_features, separation
 from driftguard.detection.content import Embedder
 from driftguard.detection.parallel import batched
@@ -24,7 +24,6 @@ def main() -> None:
     parser = argument_parser(__doc__)
     add_cache_option(parser)
     parser.add_argument("--model", default="facebook/dinov2-small")
-    parser.add_argument("--rows", type=int, default=1000, help="of each file")
     parser.add_argument("--groups", type=int, default=500)
     options = parser.parse_args()
     ours, resnet, model = (
@@ -33,28 +32,25 @@ def main() -> None:
         pretrained(options.model),
     )
 
-    def first_rows(method, name):
-        if method is not model:
-            return paper_features(method, options.data, options.cache, name)[: options.rows]
-        images = load_images(options.data, f"paper/{name}")[: options.rows]
-        return features_of(model, f"{name} {options.rows}", lambda: images, options.cache)
+    def features(method, name):
+        return paper_features(method, options.data, options.cache, name)
 
     def with_content(embedding, name):
-        return first_rows(ours, name).with_embeddings(first_rows(embedding, name))
+        return features(ours, name).with_embeddings(features(embedding, name))
 
-    def row(label, method, features):
-        records = separation(method, features, MEANING_PAIRS, [10], options.groups)
+    def row(label, method, of_file):
+        records = separation(method, of_file, MEANING_PAIRS, [10], options.groups)
         return [label, *(f"{record['AUROC']:.1f}" for record in records if not record["variant"])]
 
     contenders = [
-        ("driftguard", ours, partial(first_rows, ours)),
+        ("driftguard", ours, partial(features, ours)),
         (f"driftguard, content view {options.model}", ours, partial(with_content, model)),
         ("driftguard, content view ResNet-18", ours, partial(with_content, resnet)),
-        (f"{options.model} + MMD", model, partial(first_rows, model)),
-        ("ResNet-18 + MMD", resnet, partial(first_rows, resnet)),
+        (f"{options.model} + MMD", model, partial(features, model)),
+        ("ResNet-18 + MMD", resnet, partial(features, resnet)),
     ]
     print_table(
-        f"AUROC; {options.groups} groups a side from the first {options.rows} rows of each file",
+        f"AUROC; {options.groups} groups a side",
         ["Method", *(f"{home} → {other}" for home, other in MEANING_PAIRS)],
         (row(*contender) for contender in contenders),
     )
