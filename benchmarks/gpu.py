@@ -24,7 +24,7 @@ ROUNDS = 3
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", default="cuda")
-    parser.add_argument("--precision", default="float16")
+    parser.add_argument("--precision", default="float32")
     parser.add_argument("--files", type=int, default=8192)
     parser.add_argument("--decoded", type=int, default=131_072)
     options = parser.parse_args()

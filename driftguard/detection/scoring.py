@@ -65,7 +65,7 @@ class Scorer:
         weights = Weights.read(settings.weights)
         device = resolve_device(settings.device)
         self._settings = settings
-        self._reader = _reader(weights, device, _dtype(settings, device))
+        self._reader = _reader(weights, device, getattr(torch, settings.precision))
         self._embedder = None if settings.content is None else Embedder(settings.content, device)
         self.fingerprint = Fingerprint(
             signature=SIGNATURE,
@@ -154,10 +154,3 @@ class Scorer:
 @lru_cache(maxsize=4)
 def _reader(weights: Weights, device: torch.device, dtype: torch.dtype) -> SignatureReader:
     return SignatureReader(weights.network(), device, dtype)
-
-
-def _dtype(settings: Settings, device: torch.device) -> torch.dtype:
-    if settings.precision == "auto":
-        return torch.float16 if device.type == "cuda" else torch.float32
-    dtype: torch.dtype = getattr(torch, settings.precision)
-    return dtype

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from driftguard.uen.weights import Weights
 
 MAX_TILES = 16
-Precision = Literal["auto", "float32", "float16", "bfloat16"]
+Precision = Literal["float32", "float16", "bfloat16"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,7 +28,8 @@ class Settings:
     max_pixels: Larger images are skipped.
     keep_pixels: False keeps all pixels out of scores, references and reports.
     device: "auto", "cpu", "mps", "cuda" or "cuda:N".
-    precision: Of the convolutions. The likelihood is always computed in float32.
+    precision: Of the convolutions. Scores are comparable only within one precision, so a
+        reference scores its batches in its own.
     """
 
     weights: "str | Path | Weights" = "uen-1"  # the last, from a reference that holds its own
@@ -39,7 +40,7 @@ class Settings:
     max_pixels: int = MAX_PIXELS
     keep_pixels: bool = True
     device: str = "auto"
-    precision: Precision = "auto"
+    precision: Precision = "float32"
 
     def __post_init__(self) -> None:
         if self.tiles not in range(1, MAX_TILES + 1):

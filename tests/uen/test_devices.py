@@ -55,12 +55,21 @@ def test_half_precision_moves_the_score_little(views, dtype):
     )
 
 
+def test_a_reference_scores_batches_in_its_own_precision(tmp_path):
+    good, batch = scenes(100, seed=0), scenes(6, seed=1)
+    coarse = driftguard.Settings(precision="bfloat16")
+    driftguard.Reference.build(good, settings=coarse).save(tmp_path / "coarse.ref")
+    nll = driftguard.Reference.load(tmp_path / "coarse.ref").check(batch).to_pandas().nll
+    assert nll.equals(driftguard.score(batch, coarse).to_pandas().nll)
+    assert not nll.equals(driftguard.score(batch).to_pandas().nll)
+
+
 @needs_cuda
-@pytest.mark.parametrize("dtype", [torch.float32, torch.float16])
-def test_cuda_agrees_with_the_cpu_across_overlapped_batches(views, dtype):
+@pytest.mark.parametrize(("dtype", "error"), [(torch.float32, 1e-3), (torch.float16, 0.03)])
+def test_cuda_agrees_with_the_cpu_across_overlapped_batches(views, dtype, error):
     on_gpu = reader(CUDA, dtype)
     on_gpu.batch_size = 16
-    np.testing.assert_allclose(on_gpu(views)[0], reader(CPU)(views)[0], atol=0.03, rtol=0.01)
+    np.testing.assert_allclose(on_gpu(views)[0], reader(CPU)(views)[0], atol=error, rtol=error / 3)
 
 
 @needs_cuda
