@@ -135,7 +135,9 @@ class Judge:
         if by_time:
             calibrated = self._stretches.test(batch, criteria.alpha, deciding)
         else:
-            calibrated = permutation_test(comparison, criteria.alpha, deciding)
+            # Only the content view sees meaning, so it counts as much as all the others together.
+            weights = np.where(np.equal(names, "content"), len(names) - 1.0, 1.0) * deciding
+            calibrated = permutation_test(comparison, criteria.alpha, weights)
         columns = (calibrated.statistics, calibrated.thresholds, calibrated.p_values)
         figures = [
             TestFigures(name, DESCRIPTIONS[name], *(float(column[row]) for column in columns))

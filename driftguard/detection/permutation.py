@@ -39,8 +39,8 @@ class Statistics(Protocol):
         """From subsets (draws, size) of the population to (draws, tests)."""
 
 
-def permutation_test(tests: Statistics, alpha: float, deciding: NDArray[np.bool_]) -> Calibrated:
-    """Combine the tests marked as `deciding`.
+def permutation_test(tests: Statistics, alpha: float, weights: Floats) -> Calibrated:
+    """Combine the tests, each counting as much as its weight.
 
     The observed subset is one row among the draws, and everything below treats the rows alike.
     So its rank is uniform under the null, whatever the tests and however they depend on each other.
@@ -58,7 +58,7 @@ def permutation_test(tests: Statistics, alpha: float, deciding: NDArray[np.bool_
         rows = np.vstack([rows, *fresh])
         tails = [_Tail(column) for column in rows.T]
         surprises = np.column_stack([t.surprise(c) for t, c in zip(tails, rows.T, strict=True)])
-        combined = logsumexp(surprises[:, deciding], axis=1) - math.log(deciding.sum())
+        combined = logsumexp(surprises, axis=1, b=weights / weights.sum())
         exceedances = _at_least_the_first(combined)
         if exceedances > ENOUGH_EXCEEDANCES or draws == most:
             return Calibrated(

@@ -86,4 +86,4 @@ class SkewedStatistics:
 def test_the_combined_p_value_is_valid_whatever_the_statistics():
     rng = np.random.default_rng(0)
     tests = (SkewedStatistics(rng) for _ in range(1000))
-    assert_valid([permutation_test(test, 0.01, np.ones(4, bool)).p_value for test in tests])
+    assert_valid([permutation_test(test, 0.01, np.arange(1.0, 5)).p_value for test in tests])
