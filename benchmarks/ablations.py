@@ -32,7 +32,7 @@ def main() -> None:
     parser = argument_parser(__doc__)
     parser.add_argument("--steps", type=int, default=300)
     parser.add_argument("--rows", type=int, default=500, help="of each file")
-    parser.add_argument("--groups", type=int, default=200)
+    parser.add_argument("--groups", type=int, default=100)
     options = parser.parse_args()
     load = cache(partial(load_images, options.data))
     views = cache(lambda name: TrainingViews.cut(load(name), seed=0))
