@@ -31,6 +31,8 @@ from driftguard.uen.weights import Weights
 DECODED_A_TASK = 8
 CPU_CHUNK = 64
 GPU_CHUNK = 512
+# Small buffers that live on pin the freed memory around them, so they are copied into large ones.
+CHUNKS_A_BUFFER = 32
 
 
 def score(images: Any, settings: Settings | None = None, *, progress: bool = False) -> Scores:
@@ -85,8 +87,11 @@ class Scorer:
         bar = Progress(*columns, console=Console(stderr=True), transient=True, disable=not progress)
         task = bar.add_task("Scoring", total=len(items) if isinstance(items, Sized) else None)
         with bar:
-            for chunk in self._chunks(items):
+            for number, chunk in enumerate(self._chunks(items), 1):
                 tables.append(chunk.table)
+                if number % CHUNKS_A_BUFFER == 0:
+                    latest = slice(-CHUNKS_A_BUFFER, None)
+                    tables[latest] = [join_tables(tables[latest]).combine_chunks()]
                 skipped |= {seen + position: image for position, image in chunk.skipped.items()}
                 seen += len(chunk.table) + len(chunk.skipped)
                 bar.update(task, completed=seen)

@@ -9,6 +9,7 @@ from PIL import Image
 import driftguard
 from driftguard import DriftguardError, Scores, Settings
 from driftguard.detection import scores as scores_module
+from driftguard.detection import scoring
 from driftguard.uen.erasing import PLACEMENTS, to_unit_range
 from driftguard.uen.losses import losses
 from driftguard.uen.weights import Weights
@@ -29,6 +30,17 @@ def test_an_images_scores_do_not_depend_on_its_place_or_company():
     order = rng.permutation(len(images))[:67]
     expected, found = driftguard.score(images)[order], driftguard.score([images[i] for i in order])
     assert found._table.drop_columns("name").equals(expected._table.drop_columns("name"))
+
+
+def test_joining_chunks_along_the_way_changes_nothing(monkeypatch):
+    images = [*scenes(5, seed=0), *[b"no image"] * 9, *scenes(7, seed=1)]
+    expected = driftguard.score(images)
+    monkeypatch.setattr(scoring, "CPU_CHUNK", 2)
+    monkeypatch.setattr(scoring, "CHUNKS_A_BUFFER", 3)
+    found = driftguard.score(images)
+    assert len(found) == 12
+    assert found._table.equals(expected._table)
+    assert found.skipped == expected.skipped
 
 
 @pytest.mark.parametrize("rows", [slice(2, 9, 3), np.array([8, 0, -1]), [], np.arange(900) < 3])
