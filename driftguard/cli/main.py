@@ -1,5 +1,7 @@
 """The `driftguard` command. Commands import what they need when they run, to keep --help quick."""
 
+import atexit
+import gc
 import sys
 import warnings
 from typing import Annotated, Any
@@ -39,6 +41,10 @@ def _options(
 
 
 def main() -> None:
+    # Importing torch makes objects that live to the end. Searching them for garbage, on the way
+    # and again at exit, takes longer than checking a hundred images.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     with warnings.catch_warnings():
         warnings.simplefilter("default", DriftguardWarning)
         warnings.showwarning = _print_warning

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 import torch
 from numpy.typing import NDArray
-from scipy.stats import rankdata
 
 from driftguard.detection.baseline import Placement
 from driftguard.detection.kde import Kernel, divergence
@@ -193,6 +193,6 @@ class Comparison:
 
 def _novelty_weights(novelty: Floats) -> Floats:
     """Zero for most images, and ever larger towards the most novel of all."""
-    share_as_novel = rankdata(-novelty) / len(novelty)
+    share_as_novel = pd.Series(novelty).rank(ascending=False, pct=True).to_numpy()
     weights: Floats = np.log(MOST_NOVEL_SHARE / share_as_novel).clip(min=0).astype(np.float32)
     return weights[:, None]

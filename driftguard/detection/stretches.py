@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.stats import t as student
+from scipy.special import stdtr, stdtrit
 
 from driftguard.detection.baseline import Baseline, Placement
 from driftguard.detection.kde import Kernel, divergence
@@ -75,20 +75,20 @@ class Stretches:
         observed = _statistics(series, slice(None), float(kl), length)
 
         stretches = count / length
-        tail = student(min(DEGREES_OF_FREEDOM_A_STRETCH * stretches, MAX_DEGREES_OF_FREEDOM))
+        freedom = min(DEGREES_OF_FREEDOM_A_STRETCH * stretches, MAX_DEGREES_OF_FREEDOM)
         scaled, seen = self._symmetrized(healthy), self._symmetrized(observed)
         centre = scaled.mean(axis=0)
         scale = scaled.std(axis=0).clip(min=self._min_sd) * np.sqrt(
             (stretches + 1) / (stretches - 1)
         )
-        # Whatever the fitted tail says, what the reference itself shows is no rarer than there.
+        # Whatever Student's tail says, what the reference itself shows is no rarer than there.
         as_extreme = (healthy >= observed).mean(axis=0).clip(min=1e-300)
-        log_p = np.maximum(tail.logsf((seen - centre) / scale), np.log(as_extreme))
+        log_p = np.log(np.maximum(stdtr(freedom, (centre - seen) / scale), as_extreme))
 
         weights = np.where(np.isin(self.names, LESSER_TESTS), LESSER_WEIGHT, 1.0)[deciding]
         score = float(np.max(np.log(weights / weights.sum()) - log_p[deciding]))
         thresholds = np.maximum(
-            self._restored(centre + scale * tail.isf(alpha)),
+            self._restored(centre - scale * stdtrit(freedom, alpha)),
             np.quantile(healthy, 1 - alpha, axis=0),
         )
         return Calibrated(

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial.distance import cdist
-from scipy.stats import binom
+from scipy.special import bdtrc
 
 from driftguard.detection.causes.traits import Floats, Traits
 from driftguard.detection.result import Cause
@@ -101,7 +101,7 @@ def _share_at_most(images: Mask) -> float:
 
 
 def _too_many(images: Mask, usual_share: float) -> bool:
-    by_chance = binom.sf(images.sum() - 1, len(images), usual_share)
+    by_chance = bdtrc(images.sum() - 1, len(images), usual_share)
     return bool(images.mean() > 1.5 * usual_share and by_chance < MAX_CHANCE)
 
 
