@@ -1,0 +1,1 @@
+"""Real cameras through the monitor at its defaults: false pages, faults and real events."""
