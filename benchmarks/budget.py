@@ -17,10 +17,14 @@ from scipy.stats import norm
 import driftguard
 from benchmarks.camera_faults import blur
 from benchmarks.data import argument_parser, load_images
-from driftguard.detection.criteria import DEFAULT_MIN_EFFECT
-from driftguard.detection.scores import Scores
-from driftguard.monitoring.evidence import LATEST_WINDOWS_WEIGHT, AlertRule, Evidence
-from driftguard.monitoring.weighing import MAX_WINDOWS_TOGETHER, Weigher, join_latest
+from driftguard.features.scores import Scores
+from driftguard.monitoring.windows.evidence import LATEST_WINDOWS_WEIGHT, AlertRule, Evidence
+from driftguard.monitoring.windows.sequential import (
+    MAX_WINDOWS_TOGETHER,
+    SequentialTest,
+    join_latest,
+)
+from driftguard.reference.criteria import DEFAULT_MIN_EFFECT
 
 BUDGET = 1000
 SIMULATED_WINDOWS = 1_000_000
@@ -33,7 +37,7 @@ RAMP_WINDOWS = 80
 class Camera:
     """A reference, and the other images of its source."""
 
-    weigher: Weigher
+    test: SequentialTest
     others: np.ndarray
 
     @classmethod
@@ -41,14 +45,14 @@ class Camera:
         rows = rng.permutation(len(pool))
         reference = driftguard.Reference.build(pool[rows[:size]])
         rule = AlertRule.for_budget(BUDGET, 1)
-        return cls(Weigher(reference, rule, DEFAULT_MIN_EFFECT, True), rows[size:])
+        return cls(SequentialTest(reference, rule, DEFAULT_MIN_EFFECT, True), rows[size:])
 
 
 def healthy_p_values(
     camera: Camera, pool: Scores, window: int, windows: int, rng: np.random.Generator
 ) -> tuple[list[float], list[float]]:
     """Of single windows, and of a fifth as many joined batches."""
-    reference = camera.weigher.reference
+    reference = camera.test.reference
 
     def p_value(joined: int) -> float:
         rows = rng.choice(camera.others, (joined, window), replace=False)
@@ -103,14 +107,14 @@ def print_false_alerts(singles: np.ndarray, joined: np.ndarray, rng: np.random.G
 
 def windows_to_catch_ramp(camera: Camera, images: list[Image.Image], window: int) -> list[int]:
     """For the monitor, and for single windows that may spend the whole budget."""
-    reference = camera.weigher.reference
+    reference = camera.test.reference
     evidence, earlier, monitor, single = Evidence(), [], None, None
     for number in range(1, RAMP_WINDOWS + 1):
         radius = float(np.interp(number, (1, RAMP_WINDOWS), RAMP_RADII))
         rows = camera.others.take(range(number * window, (number + 1) * window), mode="wrap")
         scores = reference.score([blur(images[row], radius) for row in rows])
         if not monitor:
-            evidence = camera.weigher.weigh(scores, evidence, earlier).evidence
+            evidence = camera.test.weigh(scores, evidence, earlier).evidence
             earlier.insert(0, scores)
             monitor = number if evidence.alerting else None
         if not single and reference.check(scores, alpha=1 / BUDGET).status == "drift":

@@ -8,8 +8,8 @@ from pathlib import Path
 from PIL import Image
 
 from driftguard import DriftguardWarning
-from driftguard.images.decoding import decode
-from driftguard.images.sources import find_images
+from driftguard.images.decoding.decode import decode
+from driftguard.images.finding import find_images
 
 
 def argument_parser(description: str | None) -> argparse.ArgumentParser:

@@ -6,7 +6,7 @@ from itertools import chain
 import numpy as np
 from PIL import Image
 
-FRAMES_A_DAY = 240
+FRAMES_PER_DAY = 240
 SIZE = (192, 144)
 PRODUCTS = 6
 RUN_LENGTHS = (30, 120)
@@ -29,7 +29,7 @@ def frames(
         frame = scene.copy()
         frame.paste(turned, tuple(rng.normal((52, 28), 5).astype(int).tolist()), turned)
 
-        sun = max(0.0, np.sin(2 * np.pi * index / FRAMES_A_DAY))
+        sun = max(0.0, np.sin(2 * np.pi * index / FRAMES_PER_DAY))
         cloud = 0.98 * cloud + rng.normal(0, 0.04)
         daylight = 0.35 * sun * np.exp(cloud) * np.array([0.9, 1.0, 1.15])
         lamps = 0.6 * np.array([1.05, 1.0, 0.9])

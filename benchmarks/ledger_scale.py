@@ -13,14 +13,14 @@ from sqlalchemy import update
 
 import driftguard
 from benchmarks.data import argument_parser, source
-from driftguard.images.sources import find_images
-from driftguard.monitoring.arrivals import Source
-from driftguard.monitoring.config import load_config
-from driftguard.monitoring.intake import Intake
-from driftguard.monitoring.ledger import Ledger
-from driftguard.monitoring.schema import ImageRow
-from driftguard.runner.monitor_pass import MonitorPass
-from driftguard.runner.run import run_monitor
+from driftguard.images.finding import find_images
+from driftguard.monitoring.config.file import load_config
+from driftguard.monitoring.ledger.database import Ledger
+from driftguard.monitoring.ledger.schema import ImageRow
+from driftguard.monitoring.monitor_pass import MonitorPass
+from driftguard.monitoring.run import run_monitor
+from driftguard.monitoring.sources.arrivals import Feed
+from driftguard.monitoring.sources.intake import Intake
 
 CONFIG = """
 [monitors.line]
@@ -62,7 +62,7 @@ def prepare(folder: Path, data: Path, images: int, days: int) -> None:
         for age in reversed(range(days)):
             day = NOW.replace(hour=0) - timedelta(days=age)
             link_files(folder, day, originals, images // days, "old")
-            arrivals = Source(monitor, NOW).arrivals(day, day + timedelta(days=1))
+            arrivals = Feed(monitor, NOW).arrivals(day, day + timedelta(days=1))
             Intake(ledger, monitor, day, backfill=False).take_unscored(list(arrivals))
             with ledger.begin() as session:
                 waiting = update(ImageRow).filter_by(monitor="line", window_number=None)

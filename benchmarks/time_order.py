@@ -12,7 +12,7 @@ from benchmarks.data import argument_parser, load_images, print_table
 from benchmarks.methods import METHODS, Images, add_cache_option, features_of
 
 WINDOW, ALPHA = 50, 0.01
-REFERENCE_FRAMES = 4 * fixed_camera.FRAMES_A_DAY
+REFERENCE_FRAMES = 4 * fixed_camera.FRAMES_PER_DAY
 FAULTY_WINDOWS = 8
 
 
@@ -50,7 +50,7 @@ def main() -> None:
     options = parser.parse_args()
     features = partial(features_of, METHODS["driftguard"](), folder=options.cache)
     load = cache(partial(load_images, options.data))
-    count = REFERENCE_FRAMES + options.days * fixed_camera.FRAMES_A_DAY
+    count = REFERENCE_FRAMES + options.days * fixed_camera.FRAMES_PER_DAY
 
     def camera(seed: int) -> Images:
         products = load("real/products-catalogue")[seed * fixed_camera.PRODUCTS :]

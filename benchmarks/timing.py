@@ -10,8 +10,8 @@ from PIL import Image
 
 from benchmarks import resnet
 from benchmarks.data import source
-from driftguard.detection import parallel
-from driftguard.images.sources import find_images
+from driftguard.features import parallel
+from driftguard.images.finding import find_images
 
 
 def write_photos(data: Path, folder: Path) -> list[Path]:

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any
 from driftguard.errors import DriftguardError, DriftguardWarning
 
 if TYPE_CHECKING:
-    from driftguard.detection.reference import Reference
-    from driftguard.detection.result import Result
-    from driftguard.detection.scores import Scores
-    from driftguard.detection.scoring import score
-    from driftguard.detection.settings import Settings
+    from driftguard.features.scores import Scores
+    from driftguard.features.scoring import score
+    from driftguard.features.settings import Settings
+    from driftguard.reference.reference import Reference
+    from driftguard.reference.result import Result
 
 __all__ = [
     "DriftguardError",
@@ -24,18 +24,18 @@ __all__ = [
 
 # Loaded at first use: torch takes seconds to import, and `--help` and Prefect's servers need none.
 _MODULES = {
-    "Reference": "reference",
-    "Result": "result",
-    "Scores": "scores",
-    "Settings": "settings",
-    "score": "scoring",
+    "Reference": "reference.reference",
+    "Result": "reference.result",
+    "Scores": "features.scores",
+    "Settings": "features.settings",
+    "score": "features.scoring",
 }
 
 
 def __getattr__(name: str) -> Any:
     if name not in _MODULES:
         raise AttributeError(f"module 'driftguard' has no attribute {name!r}")
-    return getattr(import_module(f"driftguard.detection.{_MODULES[name]}"), name)
+    return getattr(import_module(f"driftguard.{_MODULES[name]}"), name)
 
 
 def __dir__() -> list[str]:

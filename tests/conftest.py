@@ -4,8 +4,10 @@ from tempfile import TemporaryDirectory
 
 import pytest
 
+import driftguard
 from driftguard import telemetry
 from tests import services
+from tests.pictures import blurred, scenes
 
 # On import, as Prefect reads its settings when it is first imported. Subprocesses inherit all this.
 _home = TemporaryDirectory(prefix="driftguard-tests-", ignore_cleanup_errors=True)
@@ -72,3 +74,24 @@ def postgres_url(postgres_server):
 def webhook():
     with services.Webhook().listening() as webhook:
         yield webhook
+
+
+@pytest.fixture(scope="session")
+def pool():
+    """Scores of independent images from one source. `reference` holds the first 300."""
+    return driftguard.score(scenes(900, seed=0))
+
+
+@pytest.fixture(scope="session")
+def reference(pool):
+    return driftguard.Reference.build(pool[:300])
+
+
+@pytest.fixture(scope="session")
+def clean(pool):
+    return pool[300:]
+
+
+@pytest.fixture(scope="session")
+def out_of_focus():
+    return driftguard.score([blurred(image) for image in scenes(60, seed=1)])

@@ -8,11 +8,12 @@ from datetime import UTC, datetime, timedelta
 
 from sqlalchemy import text
 
-from driftguard.detection.reference import Reference
-from driftguard.monitoring.config import load_config
-from driftguard.monitoring.history import read_history
-from driftguard.monitoring.ledger import Ledger
-from driftguard.runner.run import run_monitor
+from driftguard.monitoring.config.file import load_config
+from driftguard.monitoring.ledger.database import Ledger
+from driftguard.monitoring.ledger.history import read_history
+from driftguard.monitoring.monitor_pass import MonitorPass
+from driftguard.monitoring.run import Steps, run_monitor
+from driftguard.reference.reference import Reference
 from tests.pictures import blurred, scenes
 
 NOON = datetime(2026, 3, 2, 12, tzinfo=UTC)  # a Monday
@@ -93,6 +94,10 @@ class Site:
         return sorted(
             name for window in self.history() for name in pd.read_parquet(window["scores"])["name"]
         )
+
+
+def scoring_with(score_shards):
+    return Steps(score=functools.partial(MonitorPass.score, score_shards=score_shards))
 
 
 def names(paths):

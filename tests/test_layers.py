@@ -15,14 +15,17 @@ ROOT = Path(__file__).parents[1]
 LAYERS = [
     "errors",
     "telemetry",
+    "storage",
     "images",
-    "files",
     "uen",
-    "detection",
+    "features",
+    "stats",
+    "diagnosis",
+    "rendering",
+    "reference",
     "__init__",  # the public names
-    "monitoring",
     "reporting",
-    "runner",
+    "monitoring",
     "pipeline",
     "cli",
     "__main__",
@@ -83,7 +86,7 @@ def test_every_package_that_is_imported_is_declared():
 
 
 def test_scoring_needs_neither_prefect_nor_evidently():
-    ours = [entry for entry in imports() if entry[1] in ("images", "files", "uen", "detection")]
+    ours = [entry for entry in imports() if entry[1] in LAYERS[: LAYERS.index("__init__")]]
     assert [entry for entry in ours if entry[2].startswith(("prefect", "evidently"))] == []
     modules = {file.removesuffix(".py").replace("/", ".") for file, _, _ in ours}
     loaded = loaded_by("\n".join(f"import driftguard.{module}" for module in sorted(modules)))

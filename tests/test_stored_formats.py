@@ -9,7 +9,7 @@ from PIL import Image
 
 import driftguard
 from driftguard import Reference, Scores, Settings
-from driftguard.detection.sample import Sample
+from driftguard.stats.sample import Sample
 from driftguard.uen.weights import Weights
 from tests.pictures import blurred
 

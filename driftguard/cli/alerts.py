@@ -16,11 +16,11 @@ app = typer.Typer(
 @app.command("list")
 def list_open(config_file: ConfigFile, monitor: AnyMonitor = None) -> None:
     """Show open incidents, snoozes and alerts that have not been delivered."""
-    from driftguard.monitoring.config import load_config
-    from driftguard.monitoring.delivery import undelivered
-    from driftguard.monitoring.incidents import active_snoozes, open_incidents
-    from driftguard.monitoring.ledger import Ledger
-    from driftguard.monitoring.messages import format_time
+    from driftguard.monitoring.alerting.delivery import undelivered
+    from driftguard.monitoring.alerting.incidents import active_snoozes, open_incidents
+    from driftguard.monitoring.alerting.messages import format_time
+    from driftguard.monitoring.config.file import load_config
+    from driftguard.monitoring.ledger.database import Ledger
 
     config = load_config(config_file)
     with Ledger(config.ledger) as ledger:
@@ -48,9 +48,9 @@ def acknowledge(
     config_file: ConfigFile, monitor: AnyMonitor = None, segment: AnySegment = None
 ) -> None:
     """Stop the reminders of the incidents that are open now. Their end is still told."""
-    from driftguard.monitoring import incidents
-    from driftguard.monitoring.config import load_config
-    from driftguard.monitoring.ledger import Ledger
+    from driftguard.monitoring.alerting import incidents
+    from driftguard.monitoring.config.file import load_config
+    from driftguard.monitoring.ledger.database import Ledger
 
     config, now = load_config(config_file), datetime.now(UTC)
     with Ledger(config.ledger) as ledger, ledger.begin() as session:
@@ -67,11 +67,11 @@ def snooze(
     segment: AnySegment = None,
 ) -> None:
     """Page nobody for a while. An incident that is still open afterwards is told then."""
-    from driftguard.monitoring import incidents
-    from driftguard.monitoring.config import load_config
-    from driftguard.monitoring.durations import parse_duration
-    from driftguard.monitoring.ledger import Ledger
-    from driftguard.monitoring.messages import format_time
+    from driftguard.monitoring.alerting import incidents
+    from driftguard.monitoring.alerting.messages import format_time
+    from driftguard.monitoring.config.durations import parse_duration
+    from driftguard.monitoring.config.file import load_config
+    from driftguard.monitoring.ledger.database import Ledger
 
     config = load_config(config_file)
     until = datetime.now(UTC) + parse_duration(duration)
@@ -86,9 +86,9 @@ def snooze(
 @app.command()
 def test(config_file: ConfigFile, monitor: AnyMonitor = None) -> None:
     """Send a test message to every channel, even in trial mode. Exits 1 if one fails."""
-    from driftguard.monitoring.channels import Message
-    from driftguard.monitoring.config import load_config
-    from driftguard.monitoring.delivery import named_channels
+    from driftguard.monitoring.alerting.channels import Message
+    from driftguard.monitoring.alerting.delivery import named_channels
+    from driftguard.monitoring.config.file import load_config
 
     monitors = load_config(config_file).select(monitor)
     if not any(each.alerts for each in monitors):

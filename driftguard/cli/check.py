@@ -4,7 +4,6 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from driftguard.cli.console import STATUS_STYLES, err, out, printable
 from driftguard.cli.sources import (
     Device,
     GroupColumn,
@@ -13,10 +12,11 @@ from driftguard.cli.sources import (
     grouped_images,
     print_skipped,
 )
-from driftguard.detection.criteria import DEFAULT_ALPHA, DEFAULT_MIN_EFFECT
+from driftguard.cli.terminal import STATUS_STYLES, err, out, printable
+from driftguard.reference.criteria import DEFAULT_ALPHA, DEFAULT_MIN_EFFECT
 
 if TYPE_CHECKING:
-    from driftguard.detection.result import Result
+    from driftguard.reference.result import Result
 
 EXIT_CODES = {"ok": 0, "drift": 3, "insufficient_data": 4}
 NOVEL_SHOWN = 3
@@ -55,7 +55,7 @@ def check(
     """Check a batch against a reference. Exits 0 for ok, 3 for drift, 4 for too few images."""
     images = grouped_images(source, group_column, group_pattern)
 
-    from driftguard.detection.reference import Reference
+    from driftguard.reference.reference import Reference
 
     result = Reference.load(reference, device=device).check(
         images,

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import typer
 from rich.text import Text
 
-from driftguard.cli.console import STATUS_STYLES, out
+from driftguard.cli.terminal import STATUS_STYLES, out
 
 if TYPE_CHECKING:
     from driftguard.pipeline.demo.replay import Moment

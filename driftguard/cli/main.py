@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from driftguard.cli import alerts, check, demo, monitor, reference, serve, train, versions
-from driftguard.cli.console import err, printable
+from driftguard.cli.terminal import err, printable
 from driftguard.errors import DriftguardError, DriftguardWarning
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)

@@ -20,7 +20,7 @@ from driftguard.cli.monitor_options import (
 from driftguard.errors import DriftguardError
 
 if TYPE_CHECKING:
-    from driftguard.runner.outcome import PassOutcome
+    from driftguard.monitoring.outcome import PassOutcome
 
 app = typer.Typer()
 
@@ -30,11 +30,11 @@ _WINDOWS_SHOWN = 20
 @app.command()
 def init(config_file: ConfigFile = Path("driftguard.toml")) -> None:
     """Write a commented configuration to start from."""
-    from driftguard.files import write_atomically
+    from driftguard.storage.files import write_atomically
 
     if config_file.exists():
         raise DriftguardError(f"{config_file} already exists, and was left as it is")
-    template = files("driftguard.monitoring").joinpath("template.toml").read_bytes()
+    template = files("driftguard.monitoring.config").joinpath("template.toml").read_bytes()
     write_atomically(config_file, template)
     say(f"Wrote {config_file}. Set its source and alerts, then:")
     say(f"  driftguard versions build {config_file} HEALTHY_IMAGES")
@@ -44,8 +44,8 @@ def init(config_file: ConfigFile = Path("driftguard.toml")) -> None:
 @app.command()
 def run(config_file: ConfigFile, monitor: AnyMonitor = None) -> None:
     """Make one pass over everything new. Exits 1 if a monitor failed; drift is told by alerts."""
-    from driftguard.monitoring.config import load_config
-    from driftguard.runner.run import run_monitor
+    from driftguard.monitoring.config.file import load_config
+    from driftguard.monitoring.run import run_monitor
 
     config = load_config(config_file)
     failed = False
@@ -64,9 +64,9 @@ def backfill(
     monitor: AnyMonitor = None,
 ) -> None:
     """Judge the images of a past range that are in no window yet. Pages nobody."""
-    from driftguard.monitoring.config import load_config
-    from driftguard.monitoring.config_values import parse_moment
-    from driftguard.runner.run import run_monitor
+    from driftguard.monitoring.config.file import load_config
+    from driftguard.monitoring.config.values import parse_moment
+    from driftguard.monitoring.run import run_monitor
 
     config = load_config(config_file)
     failed = False
@@ -90,8 +90,8 @@ def history(
     as_json: Annotated[bool, typer.Option("--json", help="One object a window.")] = False,
 ) -> None:
     """List the windows that have been judged, oldest first."""
-    from driftguard.monitoring.config import load_config
-    from driftguard.monitoring.history import read_history
+    from driftguard.monitoring.config.file import load_config
+    from driftguard.monitoring.ledger.history import read_history
 
     config = load_config(config_file)
     windows = read_history(config, monitor, segment, last)
@@ -103,7 +103,7 @@ def history(
 
 
 def _table_row(window: dict[str, Any], zone: ZoneInfo) -> dict[str, object]:
-    from driftguard.monitoring.messages import format_time
+    from driftguard.monitoring.alerting.messages import format_time
 
     return {
         "Monitor": window["monitor"],

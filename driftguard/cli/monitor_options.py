@@ -9,7 +9,7 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
-from driftguard.cli.console import err, out, printable
+from driftguard.cli.terminal import err, out, printable
 
 ConfigFile = Annotated[Path, typer.Argument(metavar="CONFIG", help="The monitors' TOML file.")]
 AnyMonitor = Annotated[str | None, typer.Option("--monitor", help="Only this monitor.")]

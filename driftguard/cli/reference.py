@@ -4,8 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from driftguard.cli import console
-from driftguard.cli.console import err, printable
+from driftguard.cli import terminal
 from driftguard.cli.sources import (
     Device,
     GroupColumn,
@@ -15,9 +14,10 @@ from driftguard.cli.sources import (
     grouped_images,
     print_skipped,
 )
+from driftguard.cli.terminal import err, printable
 
 if TYPE_CHECKING:
-    from driftguard.detection.reference import Reference
+    from driftguard.reference.reference import Reference
 
 app = typer.Typer(help="Build and manage references.", no_args_is_help=True)
 
@@ -50,8 +50,8 @@ def build(
     """Build a reference from good images."""
     images = grouped_images(source, group_column, group_pattern)
 
-    from driftguard.detection.reference import Reference
-    from driftguard.detection.settings import Settings
+    from driftguard.features.settings import Settings
+    from driftguard.reference.reference import Reference
 
     chosen: dict[str, Any] = {
         "ignore": ignore and [area.split(",") for area in ignore],
@@ -75,12 +75,12 @@ def build(
 @app.command()
 def show(reference: Annotated[str, typer.Argument(help="The reference's file or URL.")]) -> None:
     """Describe a reference: its size, settings and weaknesses."""
-    from driftguard.detection.reference import Reference
+    from driftguard.reference.reference import Reference
 
     loaded = Reference.load(reference)
     describe(loaded)
     for note in loaded.notes:
-        console.out.print(note, style="yellow")
+        terminal.out.print(note, style="yellow")
 
 
 def describe(reference: "Reference") -> None:
@@ -93,4 +93,4 @@ def describe(reference: "Reference") -> None:
         f"previews: {'kept' if reference.settings.keep_pixels else 'none'}",
         reference.sensitivity,
     ]
-    console.out.print(printable("\n".join(lines)))
+    terminal.out.print(printable("\n".join(lines)))

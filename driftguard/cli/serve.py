@@ -20,7 +20,7 @@ def serve(
     ] = 8000,
 ) -> None:
     """Run the monitors on their schedules, with Prefect's UI and Evidently's, until stopped."""
-    from driftguard.monitoring.config import load_config
+    from driftguard.monitoring.config.file import load_config
     from driftguard.pipeline.serving import serve as serving
 
     config = load_config(config_file)

@@ -1,17 +1,17 @@
 """The options and messages that commands which read images have in common."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Sized
 from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from driftguard.cli.console import err, printable
+from driftguard.cli.terminal import err, printable
 from driftguard.errors import DriftguardError
 
 if TYPE_CHECKING:
-    from driftguard.detection.result import Skipped
     from driftguard.images.item import Item
+    from driftguard.reference.result import Skipped
 
 SKIPPED_SHOWN = 5
 
@@ -29,11 +29,9 @@ GroupPattern = Annotated[
 
 
 def grouped_images(source: str, column: str | None, pattern: str | None) -> Iterable["Item"]:
-    from driftguard.images.listing import list_image_files
+    from driftguard.images.finding import find_images
     from driftguard.images.patterns import PathPattern
-    from driftguard.images.sources import find_images
-    from driftguard.images.storage import Place
-    from driftguard.images.tables import is_table
+    from driftguard.images.sources.source import Counted
 
     if column and pattern:
         raise DriftguardError("Give --group-column or --group-pattern, not both.")
@@ -43,16 +41,17 @@ def grouped_images(source: str, column: str | None, pattern: str | None) -> Iter
     if "group" not in matcher.names:
         raise DriftguardError(f"The pattern {pattern!r} needs a {{group}} field.")
 
-    def labelled(item: "Item", path: str) -> "Item":
+    def labelled(item: "Item") -> "Item":
+        # Below the source, as a monitor does: "{group}/**" must not match the folders above it.
+        path = item.relative or item.name
         if (fields := matcher.fields(path)) is None:
             raise DriftguardError(f"{path} does not match the pattern {pattern!r}.")
         return replace(item, group=fields["group"])
 
-    # Below the source, as a monitor does: "{group}/**" must not match the folders above it.
-    if is_table(source):
-        folder = f"{Place.at(source).parent.name}/"
-        return (labelled(item, item.name.removeprefix(folder)) for item in find_images(source))
-    return [labelled(file.item(), file.relative) for file in list_image_files(source)]
+    items = find_images(source)
+    if isinstance(items, Sized):
+        return Counted(lambda: map(labelled, items), len(items))
+    return map(labelled, items)
 
 
 def print_skipped(skipped: Sequence["Skipped"]) -> None:

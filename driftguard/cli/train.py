@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from driftguard.cli import console
-from driftguard.cli.console import err, printable
+from driftguard.cli import terminal
 from driftguard.cli.sources import Device, Source, ValueRange
+from driftguard.cli.terminal import err, printable
 
 if TYPE_CHECKING:
     from PIL import Image
@@ -66,16 +66,16 @@ def train(
                     f"Step {done:,} of {steps:,}: "
                     f"{validation_bits:.3f} bits a sub-pixel on held-out images"
                 )
-    console.out.print(printable(f"Wrote {out}"))
+    terminal.out.print(printable(f"Wrote {out}"))
 
 
 def _readable_images(source: str, value_range: str | None) -> Iterator["Image.Image"]:
     from rich.progress import track
 
-    from driftguard.detection.settings import Settings
-    from driftguard.images.decoding import decode
+    from driftguard.features.settings import Settings
+    from driftguard.images.decoding.decode import decode
+    from driftguard.images.finding import find_images
     from driftguard.images.item import UnreadableImage
-    from driftguard.images.sources import find_images
 
     chosen: dict[str, Any] = {"value_range": value_range.split(",")} if value_range else {}
     tones = Settings(**chosen).value_range

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from driftguard.cli.console import err
 from driftguard.cli.monitor_options import (
     ConfigFile,
     OneMonitor,
@@ -19,11 +18,12 @@ from driftguard.cli.monitor_options import (
 )
 from driftguard.cli.reference import describe
 from driftguard.cli.sources import print_skipped
+from driftguard.cli.terminal import err
 from driftguard.errors import DriftguardError
 
 if TYPE_CHECKING:
-    from driftguard.monitoring.schema import VersionRow
-    from driftguard.monitoring.versions import Versions
+    from driftguard.monitoring.ledger.schema import VersionRow
+    from driftguard.monitoring.references.versions import Versions
 
 app = typer.Typer(
     name="versions",
@@ -43,7 +43,7 @@ def build(
     ] = None,
 ) -> None:
     """Build the reference of every segment, and put each in use as a new version."""
-    from driftguard.monitoring.building import build_references
+    from driftguard.monitoring.references.building import build_references
 
     failed = False
     # Locking and reading the old files first makes a version of each before it is overwritten.
@@ -89,7 +89,7 @@ def show(
     segment: OneSegment = "",
 ) -> None:
     """Describe one version."""
-    from driftguard.images.storage import public_name
+    from driftguard.storage.names import public_name
 
     with _versions(config_file, monitor, changing=False) as versions:
         row = versions.get(segment, version)
@@ -135,9 +135,9 @@ def accept(
 
 @contextmanager
 def _versions(config_file: Path, name: str | None, changing: bool = True) -> Iterator["Versions"]:
-    from driftguard.monitoring.config import load_config
-    from driftguard.monitoring.ledger import Ledger
-    from driftguard.monitoring.versions import Versions
+    from driftguard.monitoring.config.file import load_config
+    from driftguard.monitoring.ledger.database import Ledger
+    from driftguard.monitoring.references.versions import Versions
 
     config = load_config(config_file)
     monitor = config.monitor(name)

@@ -1,0 +1,1 @@
+"""Finding images wherever they are kept, and decoding them."""

@@ -8,10 +8,12 @@ from typing import Any
 from numpy.typing import NDArray
 from PIL import Image
 
+from driftguard.storage.errors import UnusableFile
+
 Content = bytes | Image.Image | NDArray[Any]
 
 
-class UnreadableImage(Exception):
+class UnreadableImage(UnusableFile):
     """This one image is skipped, for the reason given; the rest of its batch goes on."""
 
 
@@ -23,3 +25,4 @@ class Item:
     time: datetime | None = None  # aware; only from a table's column
     group: str | None = None
     segment: str | None = None
+    relative: str = ""  # its path below the source, which patterns are matched against

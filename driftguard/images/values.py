@@ -12,9 +12,11 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from driftguard.errors import DriftguardError
+from driftguard.images.file_reader import file_item
 from driftguard.images.item import Content, Item, UnreadableImage
 from driftguard.images.limits import check_file_size
-from driftguard.images.storage import Place, file_item, is_url, public_name
+from driftguard.storage.names import is_url, public_name
+from driftguard.storage.places import Place
 
 _DRIVE = re.compile(r"[A-Za-z]:[/\\]")
 

@@ -1,1 +1,1 @@
-"""Configuration, windows, the ledger, alert policy and delivery."""
+"""Watching a source, pass by pass, with no need of Prefect."""

@@ -12,12 +12,12 @@ from zoneinfo import ZoneInfo
 from prefect import get_run_logger
 from prefect.artifacts import create_markdown_artifact
 
-from driftguard.monitoring.messages import format_time
-from driftguard.monitoring.secrets import describe_error
+from driftguard.monitoring.alerting.messages import format_time
+from driftguard.monitoring.config.secrets import describe_error
 
 if TYPE_CHECKING:
-    from driftguard.detection.result import Example, Result
-    from driftguard.runner.outcome import JudgedWindow, PassOutcome
+    from driftguard.monitoring.outcome import JudgedWindow, PassOutcome
+    from driftguard.reference.result import Example, Result
 
 _MOST_WINDOWS = 50
 _MOST_EXAMPLES = 4
@@ -59,7 +59,7 @@ def _create(key: str, description: str, parts: Iterable[str]) -> None:
 
 
 def _verdict(result: Result) -> list[str]:
-    from driftguard.reporting.wording import headline
+    from driftguard.rendering.wording import headline
 
     parts = [f"## {headline(result)}", _text(result.summary)]
     if result.status == "drift" and (exhibits := result._exhibits):
@@ -69,7 +69,7 @@ def _verdict(result: Result) -> list[str]:
 
 
 def _pictures(title: str, examples: Sequence[Example]) -> list[str]:
-    from driftguard.reporting.report import jpeg_uri
+    from driftguard.rendering.report import jpeg_uri
 
     jpegs = [example.jpeg for example in examples[:_MOST_EXAMPLES] if example.jpeg]
     # Outside a table, the UI gives each picture a line of its own.
@@ -81,7 +81,7 @@ def _pictures(title: str, examples: Sequence[Example]) -> list[str]:
 
 
 def _windows(windows: Sequence[JudgedWindow], zone: ZoneInfo) -> str:
-    from driftguard.reporting.wording import STATUS_NAMES
+    from driftguard.rendering.wording import STATUS_NAMES
 
     columns = {
         "Window": [str(w.number) for w in windows],

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 from prefect.events import emit_event
 
 if TYPE_CHECKING:
-    from driftguard.detection.result import Result
-    from driftguard.runner.outcome import JudgedWindow, PassOutcome
+    from driftguard.monitoring.outcome import JudgedWindow, PassOutcome
+    from driftguard.reference.result import Result
 
 
 def emit_pass_events(outcome: PassOutcome) -> None:

@@ -9,7 +9,7 @@ from prefect.cache_policies import NO_CACHE
 from prefect.client.schemas.objects import State
 
 from driftguard.errors import DriftguardError
-from driftguard.monitoring.secrets import describe_error
+from driftguard.monitoring.config.secrets import describe_error
 
 
 class TransientFailure(DriftguardError):

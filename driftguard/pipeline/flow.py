@@ -7,13 +7,11 @@ from prefect import flow, get_run_logger
 from prefect.task_runners import ThreadPoolTaskRunner
 
 from driftguard.errors import DriftguardError
-from driftguard.monitoring.config import load_config
-from driftguard.monitoring.ledger import MonitorBusy
-from driftguard.monitoring.secrets import describe_error
-from driftguard.pipeline import tasks
+from driftguard.monitoring.config.file import load_config
+from driftguard.monitoring.outcome import PassOutcome
+from driftguard.monitoring.run import run_monitor
 from driftguard.pipeline.events import describe_window
-from driftguard.runner.monitor_pass import MonitorPass
-from driftguard.runner.outcome import PassOutcome
+from driftguard.pipeline.tasks import AS_TASKS
 
 
 @flow(name="driftguard", task_runner=ThreadPoolTaskRunner(max_workers=1))
@@ -28,31 +26,13 @@ def monitor_flow(config: str | Path, monitor: str | None = None) -> list[dict[st
         One record for each window that was judged.
     """
     settings = load_config(config)
-    outcomes = [_run(MonitorPass(settings, each.name)) for each in settings.select(monitor)]
+    outcomes = []
+    for each in settings.select(monitor):
+        outcomes.append(run_monitor(settings, each.name, AS_TASKS))
+        _log(outcomes[-1])
     if failures := [f"{each.monitor}: {each.error}" for each in outcomes if each.error]:
         raise DriftguardError("; ".join(failures))
     return [describe_window(window) for each in outcomes for window in each.windows]
-
-
-def _run(steps: MonitorPass) -> PassOutcome:
-    """A failure is put in the outcome, not raised, so that other monitors still get a turn."""
-    try:
-        with steps:
-            try:
-                tasks.pull(steps)
-                steps.score(tasks.score_on_task_runner)
-                tasks.compare(steps)
-            except Exception as error:
-                steps.fail(error)
-            tasks.alert(steps)
-            tasks.announce(steps)
-            tasks.publish(steps)
-    except MonitorBusy:
-        steps.outcome.busy = True
-    except Exception as error:  # the ledger is out of reach
-        steps.outcome.error = describe_error(error)
-    _log(steps.outcome)
-    return steps.outcome
 
 
 def _log(outcome: PassOutcome) -> None:

@@ -6,21 +6,22 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
+from driftguard.monitoring.monitor_pass import MonitorPass
+from driftguard.monitoring.run import Steps
+from driftguard.monitoring.sources.shards import Shard
 from driftguard.pipeline.artifacts import create_pass_artifact
 from driftguard.pipeline.events import emit_pass_events
 from driftguard.pipeline.failures import retried_task, without_secrets
 from driftguard.pipeline.workers import score_on_this_worker
-from driftguard.runner.monitor_pass import MonitorPass
-from driftguard.runner.shards import Shard
 
 if TYPE_CHECKING:
-    from driftguard.detection.scores import Scores
+    from driftguard.features.scores import Scores
 
 
 @retried_task
-def pull(steps: MonitorPass) -> None:
+def pull(this_pass: MonitorPass) -> None:
     with without_secrets():
-        steps.pull()
+        this_pass.pull()
 
 
 @retried_task
@@ -37,22 +38,32 @@ def score_on_task_runner(shards: Sequence[Shard]) -> Iterator[Scores]:
 
 
 @retried_task
-def compare(steps: MonitorPass) -> None:
+def compare(this_pass: MonitorPass) -> None:
     with without_secrets():
-        steps.judge()
+        this_pass.judge()
 
 
 @retried_task
-def alert(steps: MonitorPass) -> None:
-    steps.deliver()
+def alert(this_pass: MonitorPass) -> None:
+    this_pass.deliver()
 
 
 @retried_task
-def announce(steps: MonitorPass) -> None:
-    emit_pass_events(steps.outcome)
-    create_pass_artifact(steps.outcome, steps.monitor.zone)
+def announce(this_pass: MonitorPass) -> None:
+    emit_pass_events(this_pass.outcome)
+    create_pass_artifact(this_pass.outcome, this_pass.monitor.zone)
 
 
 @retried_task
-def publish(steps: MonitorPass) -> None:
-    steps.publish()
+def publish(this_pass: MonitorPass) -> None:
+    this_pass.publish()
+
+
+AS_TASKS = Steps(
+    pull=pull,
+    score=partial(MonitorPass.score, score_shards=score_on_task_runner),
+    compare=compare,
+    alert=alert,
+    announce=announce,
+    publish=publish,
+)

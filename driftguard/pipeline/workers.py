@@ -12,10 +12,10 @@ from typing import TYPE_CHECKING
 
 from filelock import BaseFileLock, FileLock
 
-from driftguard.runner.shards import Shard, score_shard
+from driftguard.monitoring.sources.shards import Shard, score_shard
 
 if TYPE_CHECKING:
-    from driftguard.detection.scores import Scores
+    from driftguard.features.scores import Scores
 
 _MOST_WORKERS = 256  # on one machine
 

@@ -1,1 +1,1 @@
-"""What people and other tools read: the HTML report, Evidently and Prometheus."""
+"""Verdicts for Evidently and Prometheus."""

@@ -3,9 +3,9 @@
 from datetime import datetime
 
 from driftguard import telemetry
-from driftguard.detection.result import Result
+from driftguard.reference.result import Result
+from driftguard.rendering.context import MonitorContext
 from driftguard.reporting import window_keys
-from driftguard.reporting.context import MonitorContext
 from driftguard.reporting.workspaces import open_project
 
 

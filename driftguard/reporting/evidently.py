@@ -23,12 +23,12 @@ from evidently.core.metric_types import (
 from evidently.core.report import Context
 from evidently.legacy.tests.base_test import TestStatus
 
-from driftguard.detection.criteria import DEFAULT_ALPHA, DEFAULT_MIN_EFFECT
-from driftguard.detection.reference import Reference
-from driftguard.detection.result import Result
-from driftguard.detection.scoring import score
-from driftguard.detection.settings import Settings
 from driftguard.errors import DriftguardError
+from driftguard.features.scoring import score
+from driftguard.features.settings import Settings
+from driftguard.reference.criteria import DEFAULT_ALPHA, DEFAULT_MIN_EFFECT
+from driftguard.reference.reference import Reference
+from driftguard.reference.result import Result
 from driftguard.reporting import snapshot, widgets
 
 __all__ = ["ImageDrift", "ImageDriftPreset", "ImageScores"]

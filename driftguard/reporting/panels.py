@@ -11,8 +11,8 @@ from evidently.sdk.models import (
 )
 from evidently.sdk.panels import bar_plot_panel, line_plot_panel, pie_plot_panel
 
+from driftguard.rendering.wording import STATUS_NAMES
 from driftguard.reporting.snapshot import CAUSE, FIGURES, STATUS, segment_label
-from driftguard.reporting.wording import STATUS_NAMES
 from driftguard.reporting.workspaces import stable_id
 
 

@@ -8,10 +8,10 @@ from typing import get_args
 
 from prometheus_client import CollectorRegistry, Gauge, generate_latest
 
-from driftguard.detection.result import Status
-from driftguard.files import write_atomically
-from driftguard.reporting.context import WindowSummary
-from driftguard.reporting.wording import encodable
+from driftguard.reference.result import Status
+from driftguard.rendering.context import WindowSummary
+from driftguard.rendering.wording import encodable
+from driftguard.storage.files import write_atomically
 
 
 @dataclass(frozen=True)

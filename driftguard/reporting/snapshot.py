@@ -14,10 +14,10 @@ from evidently.core.serialization import ReportModel, SnapshotModel
 from evidently.legacy.tests.base_test import TestStatus
 from evidently.legacy.utils import NumpyEncoder
 
-from driftguard.detection.result import Result, Status
+from driftguard.reference.result import Result, Status
+from driftguard.rendering.context import MonitorContext
+from driftguard.rendering.wording import STATUS_NAMES, encodable
 from driftguard.reporting import widgets, window_keys
-from driftguard.reporting.context import MonitorContext
-from driftguard.reporting.wording import STATUS_NAMES, encodable
 
 # Stored dashboards find their series by these names.
 FIGURES = "ImageDriftFigures"

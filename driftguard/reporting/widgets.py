@@ -15,10 +15,10 @@ from evidently.legacy.renderers.html_widgets import (
     text_widget,
 )
 
-from driftguard.detection.result import Example, Exhibits, Result
-from driftguard.reporting.context import MonitorContext
-from driftguard.reporting.report import jpeg_uri
-from driftguard.reporting.wording import (
+from driftguard.reference.result import Example, Exhibits, Result
+from driftguard.rendering.context import MonitorContext
+from driftguard.rendering.report import jpeg_uri
+from driftguard.rendering.wording import (
     STATUS_NAMES,
     effect_figure,
     encodable,

@@ -10,7 +10,7 @@ import json
 from collections.abc import Iterable
 from datetime import UTC, datetime
 
-from driftguard.reporting.context import MonitorContext
+from driftguard.rendering.context import MonitorContext
 
 METADATA_FIELD = "driftguard_key"
 

@@ -12,11 +12,11 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-import requests
+import httpx
 
 from driftguard.errors import DriftguardError
-from driftguard.files import write_atomically
 from driftguard.reporting.window_keys import METADATA_FIELD, is_key
+from driftguard.storage.files import write_atomically
 
 _NAMESPACE = uuid.UUID("0b5c7d0e-6f0a-4d58-9a44-1f6c2a9e83d7")
 _TIMEOUT_SECONDS = 30
@@ -114,23 +114,23 @@ class RemoteProject:
     def _get(self, path: str) -> Any:
         try:
             return self._request("GET", path).json()
-        except requests.JSONDecodeError:
+        except ValueError:
             raise self._error("does not answer as Evidently does") from None
 
-    def _request(self, method: str, path: str, body: str | None = None) -> requests.Response:
+    def _request(self, method: str, path: str, body: str | None = None) -> httpx.Response:
         headers = {"Content-Type": "application/json"}
         if secret := os.environ.get("EVIDENTLY_SECRET"):
             headers["evidently-secret"] = secret
         try:
-            response = requests.request(
+            response = httpx.request(
                 method,
                 f"{self._url}/api/{path}",
-                data=body,
+                content=body,
                 headers=headers,
                 timeout=_TIMEOUT_SECONDS,
-                allow_redirects=False,  # the secret would follow to any host
+                follow_redirects=False,  # the secret would follow to any host
             )
-        except requests.RequestException as error:  # its text may hold the address's password
+        except (httpx.HTTPError, httpx.InvalidURL) as error:  # its text may hold a password
             raise self._error(f"cannot be reached ({type(error).__name__})") from None
         if response.status_code in (401, 403):
             raise self._error("refuses access; set EVIDENTLY_SECRET to its secret")

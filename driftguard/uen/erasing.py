@@ -7,9 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from driftguard.images.views import VIEW
-
-PATCH = 16
+from driftguard.uen.geometry import PATCH, VIEW
 
 Erasing = Literal["center", "corner", "side"]
 

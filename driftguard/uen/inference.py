@@ -5,8 +5,9 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from driftguard.uen.erasing import PATCH, PLACEMENTS, Square, erase, to_unit_range
+from driftguard.uen.erasing import PLACEMENTS, Square, erase, to_unit_range
 from driftguard.uen.folded import FoldedUEN
+from driftguard.uen.geometry import PATCH
 from driftguard.uen.likelihood import Mixture, quick_bits
 from driftguard.uen.network import UEN
 from driftguard.uen.signature import HEATMAP_SIDE, summarize

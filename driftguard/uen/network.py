@@ -6,8 +6,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from driftguard.images.views import VIEW
 from driftguard.uen.erasing import Erasing, Square
+from driftguard.uen.geometry import VIEW
 from driftguard.uen.likelihood import COMPONENTS, Z_CHANNELS
 
 # Kernel size: channels at 16, 8 and 4 pixels. Wide kernels get fewer, to share the cost evenly.

@@ -5,7 +5,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from driftguard.uen.erasing import PATCH
+from driftguard.uen.geometry import PATCH
 
 HEATMAP_SIDE = 8
 RINGS = 5

@@ -12,7 +12,7 @@ import numpy as np
 import torch
 
 from driftguard.errors import DriftguardError
-from driftguard.files import write_atomically
+from driftguard.storage.files import write_atomically
 from driftguard.uen.erasing import PLACEMENTS, Erasing, to_unit_range
 from driftguard.uen.losses import losses
 from driftguard.uen.network import UEN

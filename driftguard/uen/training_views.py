@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from driftguard.errors import DriftguardError
-from driftguard.images.views import VIEW
+from driftguard.uen.geometry import VIEW
 
-MAX_VIEWS_OF_A_KIND = 250_000
-MAX_CROPS_AN_IMAGE = 128
+MAX_VIEWS_PER_KIND = 250_000
+MAX_CROPS_PER_IMAGE = 128
 VALIDATION_EVERY = 50
 MAX_VALIDATION_VIEWS = 2_000
 GREY_SHARE = 0.04
@@ -29,8 +29,8 @@ class TrainingViews:
     def cut(cls, images: Iterable[Image.Image], seed: int) -> "TrainingViews":
         """Cut views from RGB images. Every fiftieth image is held out, whole, for validation."""
         rng = np.random.default_rng(seed)
-        thumbnails = _Reservoir(MAX_VIEWS_OF_A_KIND, rng)
-        crops = _Reservoir(MAX_VIEWS_OF_A_KIND, rng)
+        thumbnails = _Reservoir(MAX_VIEWS_PER_KIND, rng)
+        crops = _Reservoir(MAX_VIEWS_PER_KIND, rng)
         validation = _Reservoir(MAX_VALIDATION_VIEWS, rng)
         for index, image in enumerate(images):
             thumbnail = np.asarray(image.resize((VIEW, VIEW), Image.Resampling.BICUBIC))
@@ -65,7 +65,7 @@ class TrainingViews:
 def _random_crops(image: Image.Image, rng: np.random.Generator) -> list[Views]:
     pixels = np.asarray(image)
     spare_rows, spare_columns = max(0, image.height - VIEW), max(0, image.width - VIEW)
-    count = min(MAX_CROPS_AN_IMAGE, spare_rows * spare_columns // VIEW**2)
+    count = min(MAX_CROPS_PER_IMAGE, spare_rows * spare_columns // VIEW**2)
     corners = rng.integers((spare_rows + 1, spare_columns + 1), size=(count, 2))
     return [pixels[top : top + VIEW, left : left + VIEW] for top, left in corners]
 

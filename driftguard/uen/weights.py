@@ -10,8 +10,8 @@ import safetensors.torch
 import torch
 
 from driftguard.errors import DriftguardError
-from driftguard.files import read_bytes, write_atomically
-from driftguard.images.storage import public_name
+from driftguard.storage.files import read_bytes, write_atomically
+from driftguard.storage.names import public_name
 from driftguard.uen.erasing import PLACEMENTS
 from driftguard.uen.network import UEN
 

@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from driftguard.images.decoding import decode
+from driftguard.images.decoding.decode import decode
+from driftguard.images.finding import find_images
 from driftguard.images.item import UnreadableImage
-from driftguard.images.sources import find_images
 
 AWKWARD_NAMES = [
     "a b.png",

@@ -7,7 +7,7 @@ import pytest
 import tifffile
 from PIL import ExifTags, Image, ImageFile, ImageOps
 
-from driftguard.images.decoding import decode
+from driftguard.images.decoding.decode import decode
 from driftguard.images.item import UnreadableImage
 from tests.images.reading import encoded, pixels, raw_png, why_skipped
 from tests.pictures import scenes

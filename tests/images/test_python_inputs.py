@@ -9,8 +9,8 @@ from PIL import Image
 from torch.utils.data import DataLoader, Dataset, IterableDataset, TensorDataset
 
 from driftguard import DriftguardError
+from driftguard.images.finding import find_images
 from driftguard.images.item import UnreadableImage
-from driftguard.images.sources import find_images
 from tests.images.reading import encoded, pixels, why_skipped
 from tests.pictures import save_all, scenes
 

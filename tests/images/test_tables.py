@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from driftguard import DriftguardError
-from driftguard.images.sources import find_images
+from driftguard.images.finding import find_images
 from tests.images.reading import flat, levels, write
 
 CLEAN = """\

@@ -5,9 +5,9 @@ import pytest
 from aiosmtpd.controller import Controller
 
 from driftguard.errors import DriftguardError
-from driftguard.monitoring.channels import Channel, Message
-from driftguard.monitoring.messages import plain
-from driftguard.monitoring.secrets import expand
+from driftguard.monitoring.alerting.channels import Channel, Message
+from driftguard.monitoring.alerting.messages import plain
+from driftguard.monitoring.config.secrets import expand
 from tests.services import HOST, free_port
 
 MESSAGE = Message("Alert: Kühlraum", "Likely cause: blur\n<b>not markup</b>", "failure")

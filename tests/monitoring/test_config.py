@@ -9,10 +9,10 @@ from pathlib import Path
 import pytest
 
 from driftguard.errors import DriftguardError
-from driftguard.monitoring.config import MAX_CONFIG_BYTES, Monitor, load_config
+from driftguard.monitoring.config.file import MAX_CONFIG_BYTES, Monitor, load_config
 
 MINIMAL = '[monitors.line]\nsource = "in/today"\nreference = "line.ref"\nwindow = "1h"\n'
-TEMPLATE = files("driftguard.monitoring").joinpath("template.toml").read_text()
+TEMPLATE = files("driftguard.monitoring.config").joinpath("template.toml").read_text()
 
 
 @pytest.fixture

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy.stats import norm
 
-from driftguard.monitoring.evidence import AlertRule, Evidence
-from driftguard.monitoring.weighing import join_latest
+from driftguard.monitoring.windows.evidence import AlertRule, Evidence
+from driftguard.monitoring.windows.sequential import join_latest
 from tests.monitored_site import healthy_reference
 
 RULE = AlertRule.for_budget(1000, 1)

@@ -8,9 +8,9 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from driftguard.errors import DriftguardError
-from driftguard.monitoring.ledger import REVISION, VERSION_TABLE, Ledger
-from driftguard.monitoring.schema import Base
-from driftguard.runner.monitor_pass import MonitorPass
+from driftguard.monitoring.ledger.database import REVISION, VERSION_TABLE, Ledger
+from driftguard.monitoring.ledger.schema import Base
+from driftguard.monitoring.monitor_pass import MonitorPass
 from tests.monitored_site import DAY, NOON, Site
 
 FORMAT_1 = Path(__file__).with_name("ledger-format-1.sql")

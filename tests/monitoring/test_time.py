@@ -6,9 +6,9 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from driftguard.monitoring.date_folders import DateFolders
-from driftguard.monitoring.windows import Entry, sample, split_into_windows
-from driftguard.monitoring.working_hours import parse_shift, working_time
+from driftguard.monitoring.config.date_folders import DateFolders
+from driftguard.monitoring.config.working_hours import parse_shift, working_time
+from driftguard.monitoring.windows.splitting import Entry, sample, split_into_windows
 from tests.monitored_site import DAY, HOUR, MINUTE, NOON
 
 BERLIN = ZoneInfo("Europe/Berlin")

@@ -10,8 +10,8 @@ from prefect.events.actions import CallWebhook
 from prefect.events.schemas.automations import EventTrigger
 
 from driftguard import DriftguardError
-from driftguard.monitoring.arrivals import Source
-from driftguard.monitoring.ledger import Ledger
+from driftguard.monitoring.ledger.database import Ledger
+from driftguard.monitoring.sources.arrivals import Feed
 from driftguard.pipeline import MonitorBlock, monitor_flow
 from tests.pipeline.shared_server import eventually
 
@@ -84,14 +84,14 @@ def test_an_automation_fires_on_an_incident_but_not_in_trial_mode(prefect_api, m
 def test_a_passing_outage_is_retried(prefect_api, make_site, monkeypatch):
     site = make_site()
     site.add(5)
-    arrivals, outages = Source.arrivals, [ConnectionResetError()]
+    arrivals, outages = Feed.arrivals, [ConnectionResetError()]
 
     def flaky(*arguments):
         if outages:
             raise outages.pop()
         return arrivals(*arguments)
 
-    monkeypatch.setattr(Source, "arrivals", flaky)
+    monkeypatch.setattr(Feed, "arrivals", flaky)
     monitor_flow(site.path)
     assert not outages
     assert site.sql("SELECT count(*) FROM images") == [(5,)]
@@ -103,7 +103,7 @@ def test_a_lasting_outage_fails_the_run_and_shows_no_password(prefect_api, make_
     def down(*_):
         raise RuntimeError(f"cannot reach {url}") from OSError(url)
 
-    monkeypatch.setattr(Source, "arrivals", down)
+    monkeypatch.setattr(Feed, "arrivals", down)
     state = monitor_flow(site.path, return_state=True)
 
     assert state.is_failed()

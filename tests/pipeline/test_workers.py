@@ -8,9 +8,9 @@ import sys
 import torch
 from distributed import Client, LocalCluster
 
+from driftguard.monitoring.run import run_monitor
+from driftguard.monitoring.sources import shards
 from driftguard.pipeline import workers
-from driftguard.runner import shards
-from driftguard.runner.run import run_monitor
 from tests.pipeline.shared_server import FLOWS
 
 pytest_plugins = ["tests.pipeline.shared_server"]
@@ -19,7 +19,7 @@ pytest_plugins = ["tests.pipeline.shared_server"]
 def test_two_dask_workers_give_the_same_verdicts_though_one_is_killed(
     prefect_api, make_site, monkeypatch, tmp_path
 ):
-    monkeypatch.setattr(shards, "IMAGES_A_SHARD", 10)
+    monkeypatch.setattr(shards, "IMAGES_PER_SHARD", 10)
     site = make_site()
     site.add(40)
     site.add(40, blur=True)
@@ -45,7 +45,7 @@ def test_two_dask_workers_give_the_same_verdicts_though_one_is_killed(
         workers.score_shard = score_or_die
 
     def reference_loads():
-        from driftguard.monitoring.versions import load_reference
+        from driftguard.monitoring.references.versions import load_reference
 
         return load_reference.cache_info()._asdict()
 

@@ -7,7 +7,7 @@ from io import BytesIO
 import numpy as np
 import pandas as pd
 
-from driftguard.detection.result import (
+from driftguard.reference.result import (
     Cause,
     Example,
     Exhibits,
@@ -15,7 +15,7 @@ from driftguard.detection.result import (
     Result,
     TestFigures,
 )
-from driftguard.reporting.context import MonitorContext, WindowSummary
+from driftguard.rendering.context import MonitorContext, WindowSummary
 from tests.pictures import scenes
 
 MARKUP = "</script><img src=x onerror=alert(1)><!--<script>\"'*a*[b](c)&amp;"

@@ -1,8 +1,8 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from driftguard.reporting.charts import round_values
-from driftguard.reporting.wording import figure
+from driftguard.rendering.charts import round_values
+from driftguard.rendering.wording import figure
 
 
 @settings(derandomize=True, deadline=None)

@@ -19,8 +19,8 @@ from evidently.sdk.panels import text_panel
 from evidently.ui.workspace import Workspace
 from playwright.sync_api import expect
 
-from driftguard.detection.result import Skipped
 from driftguard.errors import DriftguardError
+from driftguard.reference.result import Skipped
 from driftguard.reporting.dashboard import prune_windows, publish_window
 from driftguard.reporting.workspaces import stable_id
 from tests import services

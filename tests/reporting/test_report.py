@@ -10,9 +10,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from driftguard.detection.result import Cause, CauseKind, Example, Skipped, TestFigures
-from driftguard.images.views import PREVIEW_SIDE
-from driftguard.reporting.report import render_report
+from driftguard.features.views import PREVIEW_SIDE
+from driftguard.reference.result import Cause, CauseKind, Example, Skipped, TestFigures
+from driftguard.rendering.report import render_report
 from tests.reporting.results import MARKUP, START, context, drifted, empty, healthy, summary
 
 

@@ -28,7 +28,7 @@ silence = "never"
 """
 _FOLDERS = ("healthy", "incoming", "demo-state", "prefect")
 _WINDOW = timedelta(hours=8)
-_FRAMES_A_WINDOW = 40
+_FRAMES_PER_WINDOW = 40
 _STORY = (  # each window's state of the lens, and its blur radius in pixels
     *[("healthy", 0.0)] * 4,
     *[("losing focus", radius) for radius in (0.15, 0.4, 0.6, 0.8, 2.0)],
@@ -59,16 +59,16 @@ def replay(folder: Path) -> Iterator[Moment]:
             server.wait_until_ready()
             for number, (lens, defocus) in enumerate(_STORY):
                 start = first + number * _WINDOW
-                camera.record(Path("incoming"), start, _WINDOW, _FRAMES_A_WINDOW, defocus)
+                camera.record(Path("incoming"), start, _WINDOW, _FRAMES_PER_WINDOW, defocus)
                 (window,) = monitor_flow(CONFIG_NAME)
                 yield Moment(lens, window, messages.copy())
                 messages.clear()
 
 
 def _build_reference(camera: Camera, until: datetime) -> None:
-    from driftguard.detection.reference import Reference
+    from driftguard.reference.reference import Reference
 
-    span = REFERENCE_FRAMES / _FRAMES_A_WINDOW * _WINDOW
+    span = REFERENCE_FRAMES / _FRAMES_PER_WINDOW * _WINDOW
     camera.record(Path("healthy"), until - span, span, REFERENCE_FRAMES)
     Reference.build("healthy", ordered=True).save("camera.ref")
 

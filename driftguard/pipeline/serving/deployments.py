@@ -15,7 +15,7 @@ from prefect.states import Crashed
 from prefect.types.entrypoint import EntrypointType
 
 from driftguard.errors import DriftguardError
-from driftguard.monitoring.config import Config, Monitor
+from driftguard.monitoring.config.file import Config, Monitor
 from driftguard.pipeline.flow import monitor_flow
 
 # A tick that finds a pass under way is dropped, not queued: the next pass takes all that is new.

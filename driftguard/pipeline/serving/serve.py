@@ -18,11 +18,11 @@ from prefect.settings import (
 )
 
 from driftguard.errors import DriftguardError
-from driftguard.images.storage import is_url, public_name
-from driftguard.monitoring.config import Config
-from driftguard.monitoring.secrets import describe_error
+from driftguard.monitoring.config.file import Config
+from driftguard.monitoring.config.secrets import describe_error
 from driftguard.pipeline.serving.deployments import deploy
 from driftguard.pipeline.serving.servers import HOST, Server, evidently_ui, prefect_server
+from driftguard.storage.names import is_url, public_name
 
 
 def serve(

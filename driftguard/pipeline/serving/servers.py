@@ -5,9 +5,10 @@ import socket
 import subprocess
 import sys
 import time
-from http.client import HTTPConnection
 from pathlib import Path
 from typing import IO, Self
+
+import httpx
 
 from driftguard.errors import DriftguardError
 from driftguard.pipeline.serving import tether
@@ -59,14 +60,11 @@ class Server:
             time.sleep(0.2)
 
     def _answers(self) -> bool:
-        connection = HTTPConnection(HOST, self._port, timeout=30)
         try:
-            connection.request("GET", self._health)
-            return connection.getresponse().status == 200
-        except OSError:
+            # No proxy from the environment: the server is on loopback.
+            return httpx.get(self.url + self._health, timeout=30, trust_env=False).is_success
+        except httpx.TransportError:
             return False
-        finally:
-            connection.close()
 
     def _require_free_port(self) -> None:
         deadline = time.monotonic() + _PORT_SECONDS

@@ -1,1 +1,0 @@
-"""Scores, references, and the verdict on a batch."""

@@ -1,0 +1,161 @@
+"""From images to scores: streamed, in parallel, in bounded memory."""
+
+from collections.abc import Iterable, Iterator, Sized
+from dataclasses import replace
+from functools import lru_cache
+from itertools import chain
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import torch
+from rich.console import Console
+from rich.progress import MofNCompleteColumn, Progress
+
+from driftguard.errors import DriftguardError
+from driftguard.features import parallel
+from driftguard.features.embedder import Embedder
+from driftguard.features.fingerprint import SIGNATURE, Fingerprint
+from driftguard.features.measures import measure
+from driftguard.features.scores import PLAIN_COLUMNS, Scores, as_column, join_tables
+from driftguard.features.settings import Settings
+from driftguard.features.views import Views, cut_views, without_areas
+from driftguard.images.decoding.decode import decode
+from driftguard.images.finding import find_images
+from driftguard.images.item import Item, UnreadableImage
+from driftguard.reference.result import Skipped
+from driftguard.uen.devices import resolve_device
+from driftguard.uen.inference import SignatureReader
+from driftguard.uen.weights import Weights
+
+IMAGES_PER_TASK = 8
+CPU_CHUNK = 64
+GPU_CHUNK = 512
+# Small buffers that live on pin the freed memory around them, so they are copied into large ones.
+CHUNKS_PER_BUFFER = 32
+
+
+def score(images: Any, settings: Settings | None = None, *, progress: bool = False) -> Scores:
+    """Score images once, to build references from or to check any number of times."""
+    if not isinstance(settings, Settings | None):
+        raise DriftguardError(f"settings must be a Settings, not a {type(settings).__name__}.")
+    if isinstance(images, Scores):
+        if settings is not None:
+            expected = Scorer(settings).fingerprint
+            if settings.content is None:  # embeddings may have been added since
+                expected = replace(expected, content=images.fingerprint.content)
+            expected.require_same(images.fingerprint)
+        return images.without_pixels() if settings and not settings.keep_pixels else images
+    return Scorer(settings or Settings()).score(images, progress)
+
+
+class _Cut(NamedTuple):
+    """What is left of an image once its pixels are let go."""
+
+    labels: dict[str, Any]
+    views: Views
+    for_content: Any
+
+
+class _Chunk(NamedTuple):
+    table: pa.Table
+    skipped: dict[int, Skipped]  # by position in the chunk
+
+
+class Scorer:
+    def __init__(self, settings: Settings) -> None:
+        weights = Weights.read(settings.weights)
+        device = resolve_device(settings.device)
+        self._settings = settings
+        self._reader = _reader(weights, device, getattr(torch, settings.precision))
+        self._embedder = None if settings.content is None else Embedder(settings.content, device)
+        self.fingerprint = Fingerprint(
+            signature=SIGNATURE,
+            weights=weights.origin,
+            weights_sha256=weights.sha256,
+            tiles=settings.tiles,
+            ignore=tuple(settings.ignore),
+            value_range=settings.value_range,
+            content=self._embedder.name if self._embedder else None,
+        )
+
+    def score(self, images: Any, progress: bool) -> Scores:
+        items = find_images(images)
+        tables, seen = [], 0
+        skipped: dict[int, Skipped] = {}
+        columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+        bar = Progress(*columns, console=Console(stderr=True), transient=True, disable=not progress)
+        task = bar.add_task("Scoring", total=len(items) if isinstance(items, Sized) else None)
+        with bar:
+            for number, chunk in enumerate(self._chunks(items), 1):
+                tables.append(chunk.table)
+                if number % CHUNKS_PER_BUFFER == 0:
+                    latest = slice(-CHUNKS_PER_BUFFER, None)
+                    tables[latest] = [join_tables(tables[latest]).combine_chunks()]
+                skipped |= {seen + position: image for position, image in chunk.skipped.items()}
+                seen += len(chunk.table) + len(chunk.skipped)
+                bar.update(task, completed=seen)
+        return Scores(
+            join_tables(tables),
+            self.fingerprint,
+            tuple(skipped.values()),
+            tuple(skipped),
+            self._settings,
+        )
+
+    def _chunks(self, items: Iterable[Item]) -> Iterator[_Chunk]:
+        """Decoding and the network share one pool, so no core waits while there is either to do."""
+        size = CPU_CHUNK if self._reader.device.type == "cpu" else GPU_CHUNK
+        count = parallel.worker_count()
+        with parallel.workers() as pool:
+            tasks = parallel.batched(parallel.downloaded_ahead(items), IMAGES_PER_TASK)
+            cut = parallel.map_ahead(pool, lambda task: [*map(self._cut, task)], tasks, count + 1)
+            chunks = parallel.batched(chain.from_iterable(cut), size)
+            yield from parallel.map_ahead(pool, self._score_chunk, chunks, count)
+
+    def _cut(self, item: Item) -> _Cut | Skipped:
+        settings = self._settings
+        try:
+            image = decode(
+                item.read(), value_range=settings.value_range, max_pixels=settings.max_pixels
+            )
+        except UnreadableImage as reason:
+            return Skipped(item.name, str(reason))
+        image = without_areas(image, settings.ignore)
+        return _Cut(
+            {"name": item.name, "time": item.time, "group": item.group},
+            cut_views(image, settings.tiles, settings.ignore, settings.keep_pixels),
+            self._embedder and self._embedder.prepare(image),
+        )
+
+    def _score_chunk(self, chunk: list[_Cut | Skipped]) -> _Chunk:
+        skipped = {at: image for at, image in enumerate(chunk) if isinstance(image, Skipped)}
+        read = [image for image in chunk if isinstance(image, _Cut)]
+        if not read:
+            return _Chunk(PLAIN_COLUMNS.empty_table(), skipped)
+        cut = [image.views for image in read]
+        blocks = self._signatures(cut) | measure(cut)
+        if self._embedder:
+            blocks["content"] = self._embedder([image.for_content for image in read])
+        rows = [
+            image.labels | image.views._asdict() | {"nll": nll}
+            for image, nll in zip(read, blocks["thumbnail"][:, 0].tolist(), strict=True)
+        ]
+        table = pa.Table.from_pylist(rows, schema=PLAIN_COLUMNS)
+        for name, block in blocks.items():
+            table = table.append_column(name, as_column(block))
+        return _Chunk(table, skipped)
+
+    def _signatures(self, cut: list[Views]) -> dict[str, Any]:
+        tiled = {row: views.tiles for row, views in enumerate(cut) if views.tiles is not None}
+        thumbnails = np.stack([views.thumbnail for views in cut])
+        signatures, heatmaps = self._reader(np.concatenate([thumbnails, *tiled.values()]))
+        of_thumbnails, of_tiles = np.split(signatures, [len(cut)])
+        tiles = of_thumbnails.copy()
+        tiles[list(tiled)] = of_tiles.reshape(-1, self._settings.tiles, tiles.shape[1]).mean(axis=1)
+        return {"thumbnail": of_thumbnails, "tiles": tiles, "heatmap": heatmaps[: len(cut)]}
+
+
+@lru_cache(maxsize=4)
+def _reader(weights: Weights, device: torch.device, dtype: torch.dtype) -> SignatureReader:
+    return SignatureReader(weights.network(), device, dtype)

@@ -1,0 +1,59 @@
+"""One way in for everything that the public interface calls `images`."""
+
+import os
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from PIL import Image
+
+from driftguard.errors import DriftguardError
+from driftguard.images.item import Item
+from driftguard.images.sources.kinds import source_at
+from driftguard.images.sources.samples import is_one_image, items_from_samples, stack_of
+from driftguard.images.sources.source import Counted
+from driftguard.images.sources.tables import Table, read_frame
+from driftguard.images.values import image_item, is_array
+
+
+def find_images(images: Any, group_column: str | None = None) -> Iterable[Item]:
+    """The images of a source, in its own order, read only as they are asked for.
+
+    The result has a length where that is cheap to know. It is for showing progress: a folder may
+    change while it is read.
+    """
+    location = os.fspath(images) if isinstance(images, str | os.PathLike) else None
+    if location is not None and group_column is not None and Table.accepts(location):
+        return Table(location, group_column).images()
+    if hasattr(images, "itertuples"):
+        return Counted(lambda: read_frame(images, group_column), len(images))
+    if group_column is not None:
+        raise DriftguardError(f"Only a table has a column {group_column!r} to take groups from.")
+    if location is not None:
+        return source_at(location).images()
+    if hasattr(images, "tolist") and (hasattr(images, "iloc") or _holds_objects(images)):
+        return _samples(images.tolist())  # a pandas column, or an array of paths or ragged images
+    if is_array(images):
+        stack = stack_of(images)
+        return Counted(
+            lambda: (image_item(image, f"image {row}") for row, image in enumerate(stack)),
+            len(stack),
+        )
+    return _samples([images] if isinstance(images, Image.Image | bytes | Mapping) else images)
+
+
+def _holds_objects(array: Any) -> bool:
+    return getattr(getattr(array, "dtype", None), "kind", "") in ("O", "U") and array.ndim == 1
+
+
+def _samples(samples: Any) -> Iterable[Item]:
+    if isinstance(samples, list | tuple) and all(map(is_one_image, samples)):
+        return Counted(lambda: items_from_samples(samples), len(samples))
+    if isinstance(samples, Iterable):
+        return items_from_samples(samples)
+    if hasattr(samples, "__getitem__") and hasattr(samples, "__len__"):
+        # A torch Dataset need not raise IndexError past its end, so it cannot just be iterated.
+        return items_from_samples(samples[index] for index in range(len(samples)))
+    raise DriftguardError(
+        f"Cannot find images in a value of type {type(samples).__name__}. Pass a folder, glob, "
+        "URL, table, array, tensor, dataset, or an iterable of paths or images."
+    )

@@ -1,0 +1,91 @@
+"""Image files in a folder, under a URL or matching a glob."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from driftguard.errors import DriftguardError
+from driftguard.images.decoding.formats import IMAGE_SUFFIXES
+from driftguard.images.file_reader import FileReader, file_item
+from driftguard.images.item import Content, Item, UnreadableImage
+from driftguard.images.sources.source import CHANGED, Counted, Listed, Opened, Source, key_of
+from driftguard.images.values import image_item
+from driftguard.storage.errors import StorageUnavailable
+from driftguard.storage.listing import Filter, ListedFile, list_files
+from driftguard.storage.names import is_url
+
+_REOPEN_ATTEMPTS = 3
+
+
+class Files(Source):
+    @staticmethod
+    def accepts(location: str) -> bool:
+        return True
+
+    def images(self) -> Iterable[Item]:
+        def items() -> Iterator[Item]:
+            return map(_item, list_image_files(self.location))
+
+        if is_url(self.location):
+            return list(items())  # one listing, as it is slow
+        return Counted(items, sum(1 for _ in list_image_files(self.location)))
+
+    def listing(self, enter: Filter | None = None) -> Iterator[Listed]:
+        return map(_listed, list_image_files(self.location, enter=enter))
+
+    def open(self, wanted: Sequence[Listed]) -> Iterator[Opened]:
+        for listed in wanted:
+            assert listed.file is not None
+            item = _item(listed.file)
+            # Other stores may describe a file one way in a listing and another way by itself.
+            if not item.remote or item.name.startswith("s3://"):
+                item = replace(item, read=_ListedVersion(listed.file))
+            yield Opened(listed, item)
+
+    def reopen(self, listed: Listed) -> Opened | None:
+        assert listed.file is not None
+        for _ in range(_REOPEN_ATTEMPTS):
+            with suppress(UnreadableImage):
+                if file := _as_it_is_now(listed.file):
+                    item = image_item(_ListedVersion(file)(), file.name)
+                    return Opened(_listed(file), item, file.size)
+        return None
+
+
+def list_image_files(location: str | Path, *, enter: Filter | None = None) -> Iterator[ListedFile]:
+    return list_files(location, IMAGE_SUFFIXES, enter)
+
+
+def _item(file: ListedFile) -> Item:
+    return file_item(file.place, file.size, file.relative)
+
+
+def _listed(file: ListedFile) -> Listed:
+    return Listed(key_of(file.relative, file.version), file.name, file.relative, file=file)
+
+
+@dataclass(frozen=True, slots=True)
+class _ListedVersion:
+    """Without this, a file that changes after its listing would count under both versions."""
+
+    file: ListedFile
+
+    def __call__(self) -> Content:
+        content = FileReader(self.file.place, self.file.size)()
+        current = _as_it_is_now(self.file)
+        if current and current.version != self.file.version:
+            raise UnreadableImage(CHANGED)
+        return content
+
+
+def _as_it_is_now(file: ListedFile) -> ListedFile | None:
+    """None if it has been moved away."""
+    try:
+        for current in list_image_files(file.name if file.place.remote else file.place.path):
+            return replace(current, relative=file.relative)
+    except StorageUnavailable:
+        raise
+    except DriftguardError:
+        pass
+    return None

@@ -1,0 +1,112 @@
+"""What every kind of source does."""
+
+import hashlib
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+from typing import NamedTuple
+
+from driftguard.images.file_reader import FileReader
+from driftguard.images.item import Item, UnreadableImage
+from driftguard.storage.listing import Filter, ListedFile
+
+CHANGED = "the file changed while it was being read"
+
+
+@dataclass(frozen=True, slots=True)
+class Listed:
+    """What is known of an image before it is read."""
+
+    key: bytes  # stored in ledgers, so how a source derives it can never change
+    name: str
+    relative: str
+    captured: datetime | None = None
+    segment: str | None = None
+    group: str | None = None
+    file: ListedFile | None = None  # where the image is a file by itself
+
+
+class Opened(NamedTuple):
+    listed: Listed
+    item: Item
+    held_bytes: int = 0  # that the item keeps in memory
+
+
+class Source(ABC):
+    """The images at a location.
+
+    `accepts` and `images` are enough for checks, references and monitors alike. A source that can
+    tell what is new without reading it overrides `listing` and `open` too.
+    """
+
+    def __init__(self, location: str) -> None:
+        self.location = location
+
+    @staticmethod
+    @abstractmethod
+    def accepts(location: str) -> bool:
+        """Whether the location is of this kind."""
+
+    @abstractmethod
+    def images(self) -> Iterable[Item]:
+        """All of them, in the source's own order, each read only when it is asked for."""
+
+    def listing(self, enter: Filter | None = None) -> Iterator[Listed]:
+        """`enter(relative_folder)` is False for folders that may be left out."""
+        return (opened.listed for opened in _identified(self.images()))
+
+    def open(self, wanted: Sequence[Listed]) -> Iterator[Opened]:
+        """A second pass over the source, so that its images are never all in memory."""
+        keys = {listed.key for listed in wanted}
+        for opened in _identified(self.images() if keys else ()):
+            if opened.listed.key in keys:
+                keys.remove(opened.listed.key)
+                yield opened
+
+    def reopen(self, listed: Listed) -> Opened | None:
+        """What has taken the place of an image that was unreadable for the reason `CHANGED`."""
+        return None
+
+
+@dataclass(frozen=True)
+class Counted:
+    """Images whose number is known beforehand, for showing progress."""
+
+    items: Callable[[], Iterator[Item]]
+    count: int
+
+    def __iter__(self) -> Iterator[Item]:
+        return self.items()
+
+    def __len__(self) -> int:
+        return self.count
+
+
+def key_of(*parts: object) -> bytes:
+    return hashlib.blake2b("\0".join(map(str, parts)).encode(), digest_size=16).digest()
+
+
+def _identified(items: Iterable[Item]) -> Iterator[Opened]:
+    copies: Counter[bytes] = Counter()
+    for item in items:
+        relative = item.relative or item.name
+        labels = (item.time.timestamp() if item.time else None, item.segment)
+        if held := _held_bytes(item):
+            # Row numbers shift when a table is rewritten; a frozen camera repeats its bytes.
+            image = key_of(hashlib.sha256(held).hexdigest(), *labels)
+            copies[image] += 1
+            key = key_of(image.hex(), copies[image])
+        else:
+            key = key_of(relative, *labels)
+        listed = Listed(key, item.name, relative, item.time, item.segment, item.group)
+        yield Opened(listed, item, len(held))
+
+
+def _held_bytes(item: Item) -> bytes:
+    with suppress(UnreadableImage):
+        if not isinstance(item.read, FileReader) and isinstance(content := item.read(), bytes):
+            return content
+    return b""

@@ -1,0 +1,1 @@
+"""What a monitor stores: the database and the state folder."""

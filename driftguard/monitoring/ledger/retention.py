@@ -1,0 +1,40 @@
+"""Deleting old windows. What was seen is remembered for ever, so nothing is taken again."""
+
+from datetime import datetime
+
+from sqlalchemy import delete, func, select
+
+from driftguard.monitoring.ledger.database import Ledger
+from driftguard.monitoring.ledger.schema import AlertRow, ImageRow, IncidentRow, WindowRow
+from driftguard.monitoring.ledger.state_folder import StateFolder, remove
+
+
+def delete_old_windows(ledger: Ledger, folder: StateFolder, cutoff: datetime) -> int:
+    """Those judged before the cutoff. Returns how many there were."""
+    query = select(WindowRow.number).filter_by(monitor=folder.monitor)
+    with ledger.begin() as session:
+        numbers = session.scalars(query.where(WindowRow.judged < cutoff)).all()
+    for number in numbers:
+        # Files first: after a crash the row is still there, and leads to another attempt.
+        remove(folder.scores(number))
+        remove(folder.report(number))
+        with ledger.begin() as session:
+            session.execute(
+                delete(ImageRow).filter_by(monitor=folder.monitor, window_number=number)
+            )
+            session.execute(delete(WindowRow).filter_by(monitor=folder.monitor, number=number))
+    return len(numbers)
+
+
+def earliest_end(ledger: Ledger, monitor: str) -> datetime | None:
+    with ledger.begin() as session:
+        return session.scalar(select(func.min(WindowRow.end_time)).filter_by(monitor=monitor))
+
+
+def delete_old_incidents(ledger: Ledger, monitor: str, cutoff: datetime) -> None:
+    undelivered = select(AlertRow.incident_id).filter_by(delivered=None)
+    old = select(IncidentRow).filter_by(monitor=monitor).where(IncidentRow.closed < cutoff)
+    with ledger.begin() as session:
+        for incident in session.scalars(old.where(IncidentRow.id.not_in(undelivered))).all():
+            session.execute(delete(AlertRow).filter_by(incident_id=incident.id))
+            session.delete(incident)

@@ -1,0 +1,41 @@
+"""What a pass did."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import TYPE_CHECKING
+
+from driftguard.monitoring.alerting.incidents import IncidentChange
+
+if TYPE_CHECKING:
+    from driftguard.reference.result import Result
+
+
+@dataclass(frozen=True)
+class JudgedWindow:
+    monitor: str
+    segment: str | None
+    number: int
+    start: datetime
+    end: datetime
+    reference_version: int
+    alerting: bool
+    result: Result
+    report: str  # a path or URL, without credentials
+    report_link: str  # as alerts give it
+
+
+@dataclass
+class PassOutcome:
+    monitor: str
+    busy: bool = False  # another run holds this monitor, so nothing was done
+    error: str | None = None  # why the pass failed; free of secrets, as the warnings are
+    warnings: list[str] = field(default_factory=list)  # about work that a later pass tries again
+    n_taken: int = 0
+    n_skipped: int = 0
+    n_unsettled: int = 0
+    n_waiting: int = 0  # for their window to close
+    n_messages: int = 0
+    windows: list[JudgedWindow] = field(default_factory=list)
+    incidents: list[IncidentChange] = field(default_factory=list)

@@ -1,0 +1,163 @@
+"""Reports, dashboard snapshots and metrics, all made from the ledger and safe to make again."""
+
+from dataclasses import replace
+from datetime import datetime
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from driftguard.monitoring.alerting.delivery import undelivered
+from driftguard.monitoring.alerting.incidents import open_incidents
+from driftguard.monitoring.config.file import Config, Monitor
+from driftguard.monitoring.ledger.database import Ledger
+from driftguard.monitoring.ledger.retention import (
+    delete_old_incidents,
+    delete_old_windows,
+    earliest_end,
+)
+from driftguard.monitoring.ledger.schema import MonitorRow, SegmentRow, WindowRow, newest_windows
+from driftguard.monitoring.ledger.state_folder import StateFolder, exists
+from driftguard.monitoring.references.versions import Versions
+from driftguard.reference.result import Result
+from driftguard.rendering.context import MonitorContext, WindowSummary
+from driftguard.reporting.dashboard import prune_windows, publish_window
+from driftguard.reporting.prometheus import MonitorState, write_metrics
+from driftguard.storage.files import write_atomically
+
+HISTORY_WINDOWS = 100
+
+
+class Publisher:
+    def __init__(self, ledger: Ledger, config: Config, monitor: Monitor, now: datetime) -> None:
+        self._ledger, self._config, self._monitor, self._now = ledger, config, monitor, now
+        self._folder = StateFolder(config, monitor.name)
+        self._versions = Versions(ledger, config, monitor, now)
+        self._results: dict[int, Result] = {}
+
+    def remember(self, window: WindowRow, result: Result) -> Result:
+        """Keep a fresh result, so that it need not be worked out again from the stored scores."""
+        if not self._monitor.keep_pixels:
+            result = _without_pixels(result)
+        self._results[window.number] = result
+        return result
+
+    def write_reports(self) -> None:
+        for window in self._unpublished():
+            location = self._folder.report(window.number)
+            fresh = window.judged == self._now  # a file of that name is from a deleted ledger
+            if (fresh or not exists(location)) and (result := self._result(window)):
+                from driftguard.rendering.report import render_report
+
+                write_atomically(location, render_report(result, self._context(window)).encode())
+
+    def update_dashboard(self) -> None:
+        for window in self._unpublished():
+            if result := self._result(window):
+                link = self._folder.report_link(window.number)
+                publish_window(
+                    self._config.workspace, result, self._context(window), report_url=link
+                )
+            if not result or exists(self._folder.report(window.number)):
+                with self._ledger.begin() as session:
+                    session.get_one(WindowRow, (window.monitor, window.number)).published = True
+
+    def apply_retention(self) -> None:
+        name, retention = self._monitor.name, self._monitor.retention
+        if retention is None:
+            return
+        cutoff = self._now - retention
+        delete_old_incidents(self._ledger, name, cutoff)
+        if delete_old_windows(self._ledger, self._folder, cutoff):
+            prune_windows(self._config.workspace, name, earliest_end(self._ledger, name) or cutoff)
+
+    def write_metrics(self) -> None:
+        with self._ledger.begin() as session:
+            states = [_state_of(session, name) for name in self._config.monitors]
+        write_metrics(self._config.metrics, states)
+
+    def _unpublished(self) -> list[WindowRow]:
+        query = select(WindowRow).filter_by(monitor=self._monitor.name, published=False)
+        with self._ledger.begin() as session:
+            return list(session.scalars(query.order_by(WindowRow.number)))
+
+    def _result(self, window: WindowRow) -> Result | None:
+        if window.number not in self._results:
+            if (scores := self._folder.read_scores(window.number)) is None:
+                return None
+            version = self._versions.get(window.segment, window.reference_version)
+            result = self._versions.load(version).check(
+                scores,
+                alpha=window.result["alpha"],
+                min_effect=window.result["min_effect"],
+                consecutive=window.consecutive,
+            )
+            self.remember(window, result)
+        return self._results[window.number]
+
+    def _context(self, window: WindowRow) -> MonitorContext:
+        with self._ledger.begin() as session:
+            earlier = newest_windows(window.monitor, window.segment).where(
+                WindowRow.number <= window.number, WindowRow.backfill == window.backfill
+            )
+            history = session.scalars(earlier.limit(HISTORY_WINDOWS)).all()
+            others = _latest_of_each_segment(session, window.monitor, window.end_time)
+        return MonitorContext(
+            monitor=window.monitor,
+            segment=window.segment or None,
+            window_id=str(window.number),
+            start=window.start_time,
+            end=window.end_time,
+            reference_version=window.reference_version,
+            history=[_summary(row) for row in reversed(history)],
+            segments=[_summary(window if row.segment == window.segment else row) for row in others],
+            drift_started=window.drift_started,
+            alerting=window.alerting,
+        )
+
+
+def _without_pixels(result: Result) -> Result:
+    """The reference may hold pixels even though the monitor is to show none."""
+    if (exhibits := result._exhibits) is None:
+        return result
+    novel, typical = (
+        tuple(replace(example, jpeg=None) for example in examples)
+        for examples in (exhibits.novel, exhibits.typical)
+    )
+    return replace(result, _exhibits=replace(exhibits, novel=novel, typical=typical))
+
+
+def _latest_of_each_segment(
+    session: Session, monitor: str, as_of: datetime | None = None
+) -> list[WindowRow]:
+    names = select(SegmentRow.name).filter_by(monitor=monitor).order_by(SegmentRow.name)
+    queries = [newest_windows(monitor, name) for name in session.scalars(names)]
+    if as_of:
+        queries = [query.where(WindowRow.end_time <= as_of) for query in queries]
+    return [row for query in queries if (row := session.scalar(query.limit(1)))]
+
+
+def _state_of(session: Session, monitor: str) -> MonitorState:
+    row = session.get(MonitorRow, monitor)
+    return MonitorState(
+        name=monitor,
+        last_success=row.last_success if row else None,
+        segments=[_summary(window) for window in _latest_of_each_segment(session, monitor)],
+        open_incidents=len(open_incidents(session, monitor)),
+        undelivered_alerts=len(undelivered(session, monitor)),
+    )
+
+
+def _summary(window: WindowRow) -> WindowSummary:
+    result = window.result
+    return WindowSummary(
+        segment=window.segment or None,
+        end=window.end_time,
+        status=result["status"],
+        effect=result["effect"],
+        kl=result["kl"],
+        kl_threshold=result["tests"][0]["threshold"] if result["tests"] else None,
+        p_value=result["p_value"],
+        n_images=result["n_images"],
+        n_skipped=len(result["skipped"]),
+        cause=result["causes"][0]["kind"] if result["causes"] else None,
+    )

@@ -1,0 +1,1 @@
+"""The references that a monitor uses."""

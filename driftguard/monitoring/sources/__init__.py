@@ -1,0 +1,1 @@
+"""Taking each of a source's images exactly once."""

@@ -1,0 +1,1 @@
+"""Dividing images into windows, and judging one after another."""

@@ -1,0 +1,85 @@
+"""The checks that one window calls for, given the evidence before it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+from driftguard.monitoring.windows.evidence import AlertRule, Evidence
+from driftguard.reference.criteria import DEFAULT_ALPHA, MIN_ALPHA
+
+if TYPE_CHECKING:
+    from driftguard.features.scores import Scores
+    from driftguard.reference.reference import Reference
+    from driftguard.reference.result import Result
+
+MAX_WINDOWS_TOGETHER = 10
+ENOUGH_IMAGES_TOGETHER = 2000
+# Once an alert stands, a window need not prove it alone, and is explained at one of these levels.
+_LOOSER_ALPHAS = (DEFAULT_ALPHA, 0.1)
+
+
+@dataclass(frozen=True)
+class Step:
+    result: Result
+    evidence: Evidence
+    together: Result | None = None  # of the latest windows, if that is what raised the alert
+
+
+@dataclass(frozen=True)
+class SequentialTest:
+    reference: Reference
+    rule: AlertRule
+    min_effect: float
+    consecutive: bool
+
+    def weigh(self, scores: Scores, before: Evidence, earlier: Iterable[Scores]) -> Step:
+        """`earlier`: the windows since the last incident, newest first; read only if needed."""
+        result = self._check(scores, DEFAULT_ALPHA if before.alerting else self.rule.gross_p_value)
+        if result.status == "insufficient_data" and result.alpha < DEFAULT_ALPHA:
+            result = self._check(scores, DEFAULT_ALPHA)  # too few to alert alone, yet evidence
+        if result.status == "insufficient_data":
+            return Step(result, before)
+
+        after = self.rule.update(before, result.p_value if result.effect > self.min_effect else 1)
+        together = None
+        if after.suspect and not after.alerting and (together := self._faint(scores, earlier)):
+            after = replace(after, alerting=True, faint=True)
+        if after.alerting and not after.calm_windows:
+            for alpha in _LOOSER_ALPHAS:  # only a verdict of drift names causes
+                if result.status == "ok" and alpha > result.alpha:
+                    result = self._check(scores, alpha)
+        return Step(result, after, together)
+
+    def _faint(self, scores: Scores, earlier: Iterable[Scores]) -> Result | None:
+        if self.rule.faint_p_value < MIN_ALPHA:
+            return None
+        batch = join_latest(scores, earlier, self.reference.info.n_images)
+        if len(batch) <= len(scores):
+            return None
+        result = self._check(batch, self.rule.faint_p_value)
+        return result if result.status == "drift" else None
+
+    def _check(self, scores: Scores, alpha: float) -> Result:
+        return self.reference.check(
+            scores,
+            alpha=max(alpha, MIN_ALPHA),
+            min_effect=self.min_effect,
+            consecutive=self.consecutive,
+        )
+
+
+def join_latest(scores: Scores, earlier: Iterable[Scores], reference_size: int) -> Scores:
+    """Windows until they match the reference in size: beyond that, its own error prevails."""
+    import numpy as np
+
+    parts, remaining = [scores], iter(earlier)
+    enough = min(reference_size, ENOUGH_IMAGES_TOGETHER)
+    while sum(map(len, parts)) < enough and len(parts) < MAX_WINDOWS_TOGETHER:
+        if (window := next(remaining, None)) is None:
+            break
+        parts.append(window)
+    joined = scores.concat(parts)
+    # An image that is sent again in a later window is no further evidence.
+    return joined[np.unique(joined._column("digest"), return_index=True)[1]]

@@ -1,0 +1,1 @@
+"""The reference, its file, and the verdict on a batch."""

@@ -1,0 +1,1 @@
+"""The report's HTML, charts and wording, from plain data."""

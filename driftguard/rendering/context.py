@@ -1,0 +1,35 @@
+"""What a monitor knows about a window beyond its result."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from driftguard.reference.result import Status
+
+
+@dataclass(frozen=True)
+class WindowSummary:
+    segment: str | None
+    end: datetime  # aware
+    status: Status
+    effect: float
+    kl: float
+    kl_threshold: float | None  # None when the data are insufficient
+    p_value: float
+    n_images: int
+    n_skipped: int
+    cause: str | None  # the likeliest cause's kind
+
+
+@dataclass(frozen=True)
+class MonitorContext:
+    monitor: str
+    segment: str | None
+    window_id: str  # unique within the monitor, across its segments
+    start: datetime  # aware
+    end: datetime
+    reference_version: int
+    history: Sequence[WindowSummary]  # this segment's recent windows, oldest first, this one too
+    segments: Sequence[WindowSummary]  # the latest window of each segment
+    drift_started: datetime | None
+    alerting: bool  # an incident is open

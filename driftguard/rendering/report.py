@@ -1,0 +1,74 @@
+"""One result as one HTML page: no script, no outside request, and a size that has a bound."""
+
+import base64
+import html
+from collections import Counter
+from functools import cache
+
+import jinja2
+
+from driftguard.reference.result import Result
+from driftguard.rendering import charts, wording
+from driftguard.rendering.context import MonitorContext, WindowSummary
+
+_MOST_EXAMPLES = 8
+_MOST_ROWS = 100  # of skipped files, of segments and of past windows
+_MOST_REASONS = 5
+
+
+def render_report(result: Result, context: MonitorContext | None = None) -> str:
+    page = _template().render(
+        result=result,
+        exhibits=result._exhibits,
+        context=context,
+        history=list(context.history)[-_MOST_ROWS:] if context else [],
+        segments=sorted(context.segments, key=_urgency) if context else [],
+        reasons=Counter(file.reason for file in result.skipped).most_common(_MOST_REASONS),
+        most_examples=_MOST_EXAMPLES,
+        most_rows=_MOST_ROWS,
+    )
+    return wording.encodable(page)
+
+
+def render_for_notebook(result: Result) -> str:
+    """The page in a frame, so that its style and the notebook's leave each other alone."""
+    height = 420 if result._exhibits is None else 760
+    return (
+        f'<iframe sandbox title="driftguard report" srcdoc="{html.escape(render_report(result))}" '
+        f'style="width: 100%; height: {height}px; border: 0"></iframe>'
+    )
+
+
+def jpeg_uri(jpeg: bytes) -> str:
+    return f"data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}"
+
+
+def _urgency(window: WindowSummary) -> tuple[int, float]:
+    return ("drift", "insufficient_data", "ok").index(window.status), -window.effect
+
+
+@cache
+def _template() -> jinja2.Template:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("driftguard.rendering"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.globals.update(
+        charts=charts,
+        headline=wording.headline,
+        period=wording.period,
+        status_names=wording.STATUS_NAMES,
+    )
+    environment.filters.update(
+        counted=wording.counted,
+        effect_figure=wording.effect_figure,
+        figure=wording.figure,
+        file_name=wording.file_name,
+        jpeg_uri=jpeg_uri,
+        moment=wording.moment,
+        shortened=wording.shortened,
+    )
+    return environment.get_template("report.html")

@@ -1,0 +1,87 @@
+"""How verdicts, figures, times and file names are put to a reader, the same in every output."""
+
+import re
+from datetime import UTC, datetime
+
+import numpy as np
+
+from driftguard.reference.result import CauseKind, Result, Status
+
+STATUS_NAMES: dict[Status, str] = {
+    "ok": "No drift",
+    "drift": "Drift",
+    "insufficient_data": "No verdict",
+}
+_CAUSE_HEADLINES: dict[CauseKind, str] = {
+    "blur": "The images are blurred",
+    "noise": "The noise in the images has changed",
+    "compression": "The images are compressed differently",
+    "resolution": "The resolution has changed",
+    "darker": "The images are darker",
+    "brighter": "The images are brighter",
+    "contrast": "The contrast has changed",
+    "color": "The colours have shifted",
+    "channel_order": "The colour channels are swapped",
+    "obstruction": "Something is blocking the view",
+    "orientation": "The images are turned or flipped",
+    "frozen": "The picture is frozen",
+    "blank": "The images are blank",
+    "content": "The images show something different",
+}
+_LONGEST_TEXT = 400
+
+
+def headline(result: Result) -> str:
+    if result.status == "insufficient_data":
+        if result.skipped and not result.n_images:
+            return "No image could be read"
+        return "Too few images to judge"
+    if result.status == "ok":
+        if result.p_value <= result.alpha and result.effect <= result.min_effect:
+            return "The change is too small to matter"
+        return "The images look like the reference"
+    if result.causes:
+        return _CAUSE_HEADLINES[result.causes[0].kind]
+    return "The images differ from the reference"
+
+
+def figure(value: float, digits: int = 3) -> str:
+    """So many significant digits, without an exponent."""
+    if abs(value) >= 10**digits:
+        return f"{value:,.0f}"
+    value = round(float(value), 10) + 0.0  # rounding noise and -0 both read as 0
+    return np.format_float_positional(value, precision=digits, fractional=False, trim="-")
+
+
+def effect_figure(effect: float) -> str:
+    """With a third decimal where it is close to the usual floor."""
+    return f"{effect:.3f}" if effect < 0.1 else f"{effect:.2f}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def moment(time: datetime) -> str:
+    return f"{time.astimezone(UTC):%Y-%m-%d %H:%M} UTC"
+
+
+def period(start: datetime, end: datetime) -> str:
+    first, last = moment(start).removesuffix(" UTC"), moment(end)
+    day = first.split()[0]
+    return f"{first} to {last.removeprefix(day).strip()}"
+
+
+def file_name(path: str) -> str:
+    return re.split(r"[/\\]", path)[-1] or path
+
+
+def shortened(text: str) -> str:
+    """Both ends of a text so long that it would swell a report."""
+    half = _LONGEST_TEXT // 2
+    return text if len(text) <= _LONGEST_TEXT else f"{text[:half]}…{text[-half:]}"
+
+
+def encodable(text: str) -> str:
+    """A file name that is not UTF-8 holds surrogates, which no page or server accepts."""
+    return text.encode(errors="backslashreplace").decode()

@@ -1,1 +1,0 @@
-"""One monitoring pass from source to alert, callable without Prefect."""

@@ -1,0 +1,1 @@
+"""Two-sample tests and their calibration: matrices in, figures out."""

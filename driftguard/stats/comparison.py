@@ -1,0 +1,198 @@
+"""The tests that compare a batch with the reference's held-out images.
+
+Every test is a function of sums over the batch's units. So one table, with a row for each unit
+of both sides, gives all the statistics of any redrawn batch from a single sum of rows.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+import torch
+from numpy.typing import NDArray
+
+from driftguard.stats.kde import Kernel, divergence
+from driftguard.stats.permutation import Subsets
+from driftguard.stats.projection import Projection
+from driftguard.stats.sample import Rows
+
+_SINGLE_MEASURES = ("one_measure", "one_place", "spread")
+NOISE_ALLOWANCE = 2.5  # standard errors; the largest of many measures moves this far by chance
+MOST_NOVEL_SHARE = 0.1
+# A measure that hardly varies among these images must not turn one odd image into a large z.
+MIN_MEASURE_SD = 0.7
+
+DESCRIPTIONS = {
+    "kl": "KL divergence between the densities of the thumbnails' erased-patch scores",
+    "thumbnail": "The network's signature of the whole picture",
+    "tiles": "The network's signature of tiles at native resolution",
+    "tone": "Brightness, contrast and colour",
+    "detail": "Sharpness, noise, compression and image size",
+    "layout": "Brightness, colour and sharpness across the frame",
+    "content": "Embeddings of what the picture shows",
+    "one_measure": "The single measure of tone or detail that moved most",
+    "one_place": "The single place in the frame that changed most",
+    "spread": "How far images lie from the usual, on average",
+    "far_off": "A few images unlike any in the reference",
+    "repeats": "The share of images that repeat another exactly",
+    "stillness": "How little the images differ from each other",
+}
+
+Floats = NDArray[np.float32]
+
+
+@dataclass(frozen=True)
+class Side:
+    """The held-out images or the batch, group by group."""
+
+    projection: Projection
+    unit_starts: Rows
+
+    @property
+    def grouped(self) -> bool:
+        return len(self.unit_starts) < len(self.projection)
+
+    @cached_property
+    def firsts(self) -> "Side":
+        """One image of each unit."""
+        return Side(self.projection[self.unit_starts], np.arange(len(self.unit_starts)))
+
+    @cached_property
+    def columns(self) -> dict[str, Floats]:
+        """The part of the table that does not depend on the other side, a row for each unit."""
+        blocks = self.projection.blocks
+        by_image = {
+            **{name: block.directions() for name, block in blocks.items()},
+            "one_measure": np.hstack([blocks["tone"].normal, blocks["detail"].normal]),
+            "one_place": blocks["layout"].whitened,
+            "spread": np.column_stack([block.distance for block in blocks.values()]),
+        }
+        return {name: self.unit_means(values) for name, values in by_image.items()}
+
+    def unit_means(self, values: Floats) -> Floats:
+        if not self.grouped:
+            return values
+        sizes = np.diff(self.unit_starts, append=len(values)).astype(np.float32)
+        return np.asarray(np.add.reduceat(values, self.unit_starts) / sizes[:, None], np.float32)
+
+
+class Comparison:
+    def __init__(self, held_out: Side, batch: Side, fitted_nll: Floats) -> None:
+        if held_out.grouped != batch.grouped:
+            # A group's mean varies less than one image does, so the two cannot trade places.
+            held_out, batch = held_out.firsts, batch.firsts
+        self._m, self._n = len(held_out.unit_starts), len(batch.unit_starts)
+        self.population = self._m + self._n
+        # Drawing either side settles the other, and the smaller one is cheaper.
+        self._batch_is_drawn = self._n <= self._m
+        self.observed = np.split(np.arange(self.population), [self._m])[self._batch_is_drawn]
+        self._blocks = list(batch.projection.blocks)
+        self.names = ["kl", *self._blocks, "one_measure", "one_place", "spread", "far_off"]
+
+        nll = np.r_[fitted_nll, held_out.projection.nll, batch.projection.nll]
+        self.kernel = Kernel.covering(nll, float(fitted_nll.std()), self._n)
+        self._fitted_mass = self.kernel.masses(fitted_nll).mean(axis=0)
+        self._fitted_share = len(fitted_nll) / (len(fitted_nll) + len(held_out.projection))
+
+        weights = _novelty_weights(np.r_[held_out.projection.novelty, batch.projection.novelty])
+        held_out_weights, batch_weights = np.split(weights, [len(held_out.projection)])
+        self._lay_out(
+            self._columns(held_out, held_out_weights), self._columns(batch, batch_weights)
+        )
+
+    def _columns(self, side: Side, novelty_weights: Floats) -> dict[str, Floats]:
+        return side.columns | {
+            "kl": side.unit_means(self.kernel.masses(side.projection.nll)),
+            "far_off": side.unit_means(novelty_weights),
+            # Each block's squared length, filled in once the table is centred.
+            "squares": np.zeros((len(side.unit_starts), len(self._blocks)), np.float32),
+        }
+
+    def _lay_out(self, held_out: dict[str, Floats], batch: dict[str, Floats]) -> None:
+        edges = np.cumsum([0, *(part.shape[1] for part in batch.values())])
+        self._at = dict(zip(batch, map(slice, edges[:-1], edges[1:]), strict=True))
+        table = np.empty((self.population, edges[-1]), np.float32)
+        for name, at in self._at.items():
+            table[: self._m, at], table[self._m :, at] = held_out[name], batch[name]
+        self._mean = table.mean(axis=0)
+        table -= self._mean
+        squares = table[:, self._at["squares"]] = self._square_lengths(table)
+        self._total_squares = squares.sum(axis=0, dtype=np.float64)
+        self._sd = {name: table[:, self._at[name]].std(axis=0) for name in _SINGLE_MEASURES}
+        self._root_sizes = np.float32((1 / self._n + 1 / self._m) ** 0.5)
+        self._table = torch.from_numpy(table)
+
+    def statistics(self, subsets: Subsets) -> NDArray[np.float64]:
+        """(draws, tests), in the order of `names`."""
+        sums = self._batch_sums(subsets)
+        z = {
+            name: sums[:, self._at[name]] * (self._root_sizes / sd.clip(min=MIN_MEASURE_SD))
+            for name, sd in self._sd.items()
+        }
+        return np.column_stack(
+            [
+                self._kl(sums[:, self._at["kl"]]),
+                self._square_distances(sums),
+                np.abs(z["one_measure"]).max(axis=1),
+                np.abs(z["one_place"]).max(axis=1),
+                # One-sided: images that the coordinates were fitted on lie unusually near.
+                z["spread"].max(axis=1),
+                sums[:, self._at["far_off"]] / self._n + self._mean[self._at["far_off"]],
+            ]
+        )
+
+    def largest_distance(self) -> float:
+        """Between the sides' mean directions in any block, net of sampling noise."""
+        squares = self._square_distances(self._batch_sums(self.observed[None]))
+        return float(np.sqrt(max(0.0, squares.max())))
+
+    def largest_move(self) -> float:
+        """Of the mean of any one measure, in standard deviations, net of sampling noise."""
+        gaps = self._batch_sums(self.observed[None])[0] * self._root_sizes**2
+        moves = [
+            (gaps[self._at[name]] if name == "spread" else np.abs(gaps[self._at[name]]))
+            - NOISE_ALLOWANCE * sd * self._root_sizes
+            for name, sd in self._sd.items()
+        ]
+        return max(0.0, float(np.concatenate(moves).max()))
+
+    def _batch_sums(self, subsets: Subsets) -> Floats:
+        """Of the centred table, where the two sides' sums cancel but for the squares."""
+        drawn = torch.nn.functional.embedding_bag(
+            torch.from_numpy(subsets), self._table, mode="sum"
+        )
+        if self._batch_is_drawn:
+            return drawn.numpy()
+        sums = -drawn.numpy()
+        sums[:, self._at["squares"]] += self._total_squares
+        return sums
+
+    def _kl(self, sums: Floats) -> NDArray[np.floating]:
+        pooled = self._mean[self._at["kl"]]
+        held_out = pooled - sums / self._m
+        reference = self._fitted_share * self._fitted_mass + (1 - self._fitted_share) * held_out
+        return divergence(pooled + sums / self._n, reference)
+
+    def _square_distances(self, sums: Floats) -> NDArray[np.float64]:
+        """Between the sides' mean directions, by block; unbiased, as no unit meets itself."""
+        n, m = self._n, self._m
+        whole = self._square_lengths(sums).astype(np.float64)
+        own = sums[:, self._at["squares"]]
+        distances: NDArray[np.float64] = (
+            (whole - own) / (n * (n - 1))
+            + (whole - (self._total_squares - own)) / (m * (m - 1))
+            + 2 * whole / (n * m)
+        )
+        return distances
+
+    def _square_lengths(self, rows: Floats) -> Floats:
+        parts = (rows[:, self._at[name]] for name in self._blocks)
+        return np.column_stack([np.einsum("ij,ij->i", part, part) for part in parts])
+
+
+def _novelty_weights(novelty: Floats) -> Floats:
+    """Zero for most images, and ever larger towards the most novel of all."""
+    share_as_novel = pd.Series(novelty).rank(ascending=False, pct=True).to_numpy()
+    weights: Floats = np.log(MOST_NOVEL_SHARE / share_as_novel).clip(min=0).astype(np.float32)
+    return weights[:, None]

@@ -1,0 +1,118 @@
+"""The coordinates in which images are compared, learned from a part of the reference."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from driftguard.features.measures import TOLERANCES
+from driftguard.stats.normal_scores import NormalScores
+from driftguard.stats.sample import Rows, Sample
+
+# Of the network's outputs: bits, and activations of about unit size.
+SIGNATURE_TOLERANCE = 0.01
+# Of embeddings, whose scale is unknown: a share of their root mean square.
+CONTENT_TOLERANCE = 0.01
+RIDGE = 0.1
+RIDGE_FOR_FEW_IMAGES = 0.2  # times measures an image
+MAX_CONTENT_FEATURES = 1024
+
+Floats = NDArray[np.float32]
+
+
+class Projected(NamedTuple):
+    """Images in one block's coordinates."""
+
+    normal: Floats  # (n, measures) normal scores
+    whitened: Floats  # (n, measures)
+    distance: Floats  # (n,) log length of `whitened`, about standard normal in the reference
+
+    def directions(self) -> Floats:
+        unit: Floats = self.whitened / (np.linalg.norm(self.whitened, axis=1, keepdims=True) + 1e-6)
+        return unit
+
+
+@dataclass(frozen=True)
+class Projection:
+    """Images in every block's coordinates."""
+
+    blocks: dict[str, Projected]
+    nll: Floats
+
+    @staticmethod
+    def concat(parts: "list[Projection]") -> "Projection":
+        blocks = {
+            name: Projected(
+                *map(np.concatenate, zip(*(p.blocks[name] for p in parts), strict=True))
+            )
+            for name in parts[0].blocks
+        }
+        return Projection(blocks, np.concatenate([part.nll for part in parts]))
+
+    def __len__(self) -> int:
+        return len(self.nll)
+
+    def __getitem__(self, rows: Rows) -> "Projection":
+        blocks = {name: Projected(*(part[rows] for part in b)) for name, b in self.blocks.items()}
+        return Projection(blocks, self.nll[rows])
+
+    @property
+    def novelty(self) -> Floats:
+        """How far each image is from the reference, in the block where it is furthest."""
+        furthest: Floats = np.max([block.distance for block in self.blocks.values()], axis=0)
+        return furthest
+
+
+class Projector:
+    def __init__(self, sample: Sample) -> None:
+        self._spaces = {name: _Space(name, block) for name, block in sample.blocks.items()}
+
+    def place(self, sample: Sample) -> Projection:
+        blocks = {name: space.place(sample.blocks[name]) for name, space in self._spaces.items()}
+        return Projection(blocks, sample.nll)
+
+
+class _Space:
+    def __init__(self, name: str, values: Floats) -> None:
+        values = _narrowed(values)
+        count, measures = values.shape
+        self._normal = NormalScores.fit(values, _tolerance(name, values))
+        normal = self._normal(values)
+        self._centre = normal.mean(axis=0)
+        centred = (normal - self._centre).astype(np.float64)
+        variances, axes = np.linalg.eigh(centred.T @ centred / count)
+        scaled = axes / np.sqrt(variances + RIDGE + RIDGE_FOR_FEW_IMAGES * measures / count)
+        self._whitening = (scaled @ axes.T).astype(np.float32)
+
+        # Images that shaped the whitening come out short; this is their length had they not.
+        squares = np.square(centred @ scaled).sum(axis=1)
+        lengths = _log_length(squares / (1 - squares / count))
+        self._usual_length, self._length_sd = float(lengths.mean()), float(lengths.std()) + 0.02
+
+    def place(self, values: Floats) -> Projected:
+        normal = self._normal(_narrowed(values))
+        whitened = (normal - self._centre) @ self._whitening
+        lengths = _log_length(np.square(whitened).sum(axis=1))
+        return Projected(normal, whitened, (lengths - self._usual_length) / self._length_sd)
+
+
+def _log_length(squares: NDArray[np.floating]) -> Floats:
+    return np.asarray(np.log1p(squares) / 2, np.float32)
+
+
+def _tolerance(name: str, values: Floats) -> NDArray[np.float64]:
+    if name in TOLERANCES:
+        return TOLERANCES[name]
+    if name == "content":
+        size = np.sqrt(np.square(values, dtype=np.float64).mean()) + 1e-12
+        return np.full(values.shape[1], CONTENT_TOLERANCE * size)
+    return np.full(values.shape[1], SIGNATURE_TOLERANCE)
+
+
+def _narrowed(values: Floats) -> Floats:
+    """Very wide embeddings, summed in runs, so that whitening them stays quick."""
+    if values.shape[1] <= MAX_CONTENT_FEATURES:
+        return values
+    starts = np.arange(MAX_CONTENT_FEATURES) * values.shape[1] // MAX_CONTENT_FEATURES
+    return np.add.reduceat(values, starts, axis=1)

@@ -1,0 +1,60 @@
+"""Scores as plain arrays, and their division into independent units."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from driftguard.features.scores import Scores
+
+BLOCKS = ("thumbnail", "tiles", "tone", "detail", "layout", "content")
+
+Rows = NDArray[np.intp]
+
+
+@dataclass(frozen=True)
+class Sample:
+    blocks: dict[str, NDArray[np.float32]]
+    digests: NDArray[np.int64]
+    groups: Rows | None  # a number for each image's group
+
+    @classmethod
+    def of(cls, scores: Scores) -> "Sample":
+        groups = pd.factorize(scores._column("group"))[0]
+        # An image without a label is a group by itself.
+        unlabelled = groups < 0
+        groups[unlabelled] = len(groups) + np.arange(unlabelled.sum())
+        return cls(
+            {name: scores._block(name) for name in BLOCKS if scores._has(name)},
+            scores._column("digest"),
+            groups if len(np.unique(groups)) < len(groups) else None,
+        )
+
+    def __len__(self) -> int:
+        return len(self.digests)
+
+    def __getitem__(self, rows: Rows) -> "Sample":
+        return Sample(
+            {name: block[rows] for name, block in self.blocks.items()},
+            self.digests[rows],
+            None if self.groups is None else self.groups[rows],
+        )
+
+    @property
+    def nll(self) -> NDArray[np.float32]:
+        return self.blocks["thumbnail"][:, 0]
+
+    def shuffled(self) -> Rows:
+        """A random-looking order, group by group, that depends on the pixels alone."""
+        if self.groups is None:
+            return np.argsort(self.digests, kind="stable")
+        group_digests = np.zeros(self.groups.max() + 1, np.int64)
+        np.add.at(group_digests, self.groups, self.digests)
+        return np.lexsort((self.digests, self.groups, group_digests[self.groups]))
+
+    def unit_starts(self) -> Rows:
+        """Where each independent unit begins, once in `shuffled` order."""
+        if self.groups is None:
+            return np.arange(len(self))
+        return np.flatnonzero(np.diff(self.groups, prepend=-1))

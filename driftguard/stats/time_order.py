@@ -1,0 +1,163 @@
+"""Judging a window against how much the reference's own consecutive stretches vary.
+
+A camera's light and subject drift all day, so any window differs from the whole reference. Each
+part of the reference is therefore placed in coordinates learned without it, as a later window
+will be, and windows slid along the result show what a healthy one looks like.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import stdtr, stdtrit
+
+from driftguard.stats.kde import Kernel, divergence
+from driftguard.stats.permutation import Calibrated
+from driftguard.stats.projection import Projection, Projector
+from driftguard.stats.sample import Rows, Sample
+from driftguard.stats.split import MAX_FITTED
+
+PARTS = 8
+MIN_STRETCH = 5
+MIN_IMAGES = PARTS * MIN_STRETCH
+MAX_STRETCHES = 400
+# A handful of stretches cannot vouch for a light tail, and nor can many that overlap.
+DEGREES_OF_FREEDOM_PER_STRETCH, MAX_DEGREES_OF_FREEDOM = 3, 40
+MIN_SD = 0.05
+# Where whole parts of the reference differ, the future holds mixes of light and subject that it
+# has not seen. Log distances then vary at least this much, however alike its stretches are.
+MIN_SD_PER_SLOW_SHARE, MAX_MIN_SD = 4.0, 0.65
+MIN_SD_RATIO_OF_DISTANCES = 1.5
+# The signatures and measures get most of alpha; these share the rest.
+LESSER_TESTS = ("kl", "spread", "far_off", "repeats", "stillness")
+LESSER_WEIGHT = 0.25
+FAR_OFF_RANK = 3
+MIN_STILLNESS_SD = 0.3
+# A few frames this novel to the rest of their own reference are a glitch, and no part of normal.
+# More may be a window that someone has accepted.
+STRAY_NOVELTY, MAX_STRAYS, MAX_STRAY_SHARE = 8.0, 15, 0.03
+
+Floats = NDArray[np.float64]
+
+
+class _Series(NamedTuple):
+    projection: Projection
+    digests: NDArray[np.int64]
+
+
+class TimeOrderCalibrator:
+    def __init__(self, sample: Sample) -> None:
+        parts = _placed_by_the_others(sample)
+        stray = Projection.concat(parts).novelty > STRAY_NOVELTY
+        few = stray.sum() <= min(MAX_STRAYS, MAX_STRAY_SHARE * len(sample))
+        self.strays = np.flatnonzero(stray & few)
+        if len(self.strays):
+            sample = sample[np.flatnonzero(~stray)]
+            parts = _placed_by_the_others(sample)
+        self._reference = _Series(Projection.concat(parts), sample.digests)
+        self._projector = _projector(sample, np.arange(len(sample)))
+        self.names = ["kl", *sample.blocks, *LESSER_TESTS[1:]]
+        self._healthy: dict[int, Floats] = {}
+        unseen = np.clip(MIN_SD_PER_SLOW_SHARE * _slow_share(parts), MIN_SD, MAX_MIN_SD)
+        self._min_sd = unseen * np.where(self._are_distances(), 1, MIN_SD_RATIO_OF_DISTANCES)
+        self._min_sd[self.names.index("repeats")] = MIN_SD
+        self._min_sd[self.names.index("stillness")] = MIN_STILLNESS_SD
+
+    def test(self, window: Sample, alpha: float, deciding: NDArray[np.bool_]) -> Calibrated:
+        count = len(self._reference.digests)
+        # Shorter stretches vary more, so they can stand in for a longer window.
+        length = min(len(window), count // PARTS)
+        healthy = self._healthy_statistics(length)
+        nll = self._reference.projection.nll
+        kernel = Kernel.covering(np.r_[nll, window.nll], float(nll.std()), len(window))
+        kl = divergence(kernel.masses(window.nll).mean(axis=0), kernel.masses(nll).mean(axis=0))
+        series = _Series(self._projector.place(window), window.digests)
+        observed = _statistics(series, slice(None), float(kl), length)
+
+        stretches = count / length
+        freedom = min(DEGREES_OF_FREEDOM_PER_STRETCH * stretches, MAX_DEGREES_OF_FREEDOM)
+        scaled, seen = self._symmetrized(healthy), self._symmetrized(observed)
+        centre = scaled.mean(axis=0)
+        scale = scaled.std(axis=0).clip(min=self._min_sd) * np.sqrt(
+            (stretches + 1) / (stretches - 1)
+        )
+        # Whatever Student's tail says, what the reference itself shows is no rarer than there.
+        as_extreme = (healthy >= observed).mean(axis=0).clip(min=1e-300)
+        log_p = np.log(np.maximum(stdtr(freedom, (centre - seen) / scale), as_extreme))
+
+        weights = np.where(np.isin(self.names, LESSER_TESTS), LESSER_WEIGHT, 1.0)[deciding]
+        score = float(np.max(np.log(weights / weights.sum()) - log_p[deciding]))
+        thresholds = np.maximum(
+            self._restored(centre - scale * stdtrit(freedom, alpha)),
+            np.quantile(healthy, 1 - alpha, axis=0),
+        )
+        return Calibrated(
+            min(1.0, float(np.exp(-score))), score, observed, thresholds, np.exp(log_p)
+        )
+
+    def _healthy_statistics(self, length: int) -> Floats:
+        if length not in self._healthy:
+            nll = self._reference.projection.nll
+            masses = Kernel.covering(nll, float(nll.std()), length).masses(nll).astype(np.float64)
+            total, rows = masses.sum(axis=0), []
+            last = len(nll) - length
+            count = min(MAX_STRETCHES, last + 1, 8 * len(nll) // length)
+            for start in np.linspace(0, last, count).astype(int):
+                stretch = slice(start, start + length)
+                inside = masses[stretch].sum(axis=0)
+                kl = divergence(inside / length, (total - inside) / last)
+                rows.append(_statistics(self._reference, stretch, float(kl), length))
+            self._healthy[length] = np.array(rows)
+        return self._healthy[length]
+
+    def _symmetrized(self, statistics: Floats) -> Floats:
+        return np.where(self._are_distances(), np.log(statistics.clip(min=0) + 1e-3), statistics)
+
+    def _restored(self, symmetrized: Floats) -> Floats:
+        return np.where(self._are_distances(), np.exp(symmetrized.clip(max=20)) - 1e-3, symmetrized)
+
+    def _are_distances(self) -> NDArray[np.bool_]:
+        return ~np.isin(self.names, LESSER_TESTS[1:])
+
+
+def _placed_by_the_others(sample: Sample) -> list[Projection]:
+    rows = np.arange(len(sample))
+    # Neighbours of a held-out part resemble it more than they will resemble any later window.
+    gap = len(sample) // PARTS // 8
+    return [
+        _projector(sample, rows[(rows < part[0] - gap) | (rows > part[-1] + gap)]).place(
+            sample[part]
+        )
+        for part in np.array_split(rows, PARTS)
+    ]
+
+
+def _projector(sample: Sample, rows: Rows) -> Projector:
+    return Projector(sample[rows[:: -(-len(rows) // MAX_FITTED)]])
+
+
+def _slow_share(parts: list[Projection]) -> float:
+    """The share of all variation that lies between the reference's parts."""
+    shares = []
+    for name in parts[0].blocks:
+        whitened = [part.blocks[name].whitened for part in parts]
+        between = sum(np.square(values.mean(axis=0)).sum() for values in whitened)
+        total = sum(np.square(values).mean(axis=0).sum() for values in whitened)
+        shares.append(between / (total + 1e-9))
+    return float(np.mean(shares))
+
+
+def _statistics(series: _Series, rows: slice, kl: float, stretch_length: int) -> Floats:
+    blocks, digests = series.projection.blocks.values(), series.digests[rows]
+    distance = np.array([block.distance[rows] for block in blocks])
+    return np.array(
+        [
+            kl,
+            # Whitening has shrunk the ways in which the reference varies, such as day to night.
+            *(np.linalg.norm(block.whitened[rows].mean(axis=0)) for block in blocks),
+            distance.mean(axis=1).max(),
+            np.quantile(distance.max(axis=0), 1 - (FAR_OFF_RANK - 0.5) / stretch_length),
+            1 - len(np.unique(digests)) / len(digests),
+            -np.log(series.projection.blocks["thumbnail"].normal[rows].std(axis=0).mean() + 1e-3),
+        ]
+    )

@@ -1,0 +1,1 @@
+"""Files on a disk or at an fsspec URL, with credentials kept out of every message."""

@@ -1,0 +1,37 @@
+"""What can go wrong with a store, in words that are safe to show."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from driftguard.errors import DriftguardError
+from driftguard.storage.names import is_url, public_name
+
+
+class StorageUnavailable(DriftguardError, ConnectionError):
+    """The store failed, not one file in it: nothing is skipped, and a later try may work."""
+
+
+class NoSuchFile(DriftguardError, FileNotFoundError):
+    """Nothing is at the location, or a folder is where a file should be."""
+
+
+class UnusableFile(Exception):
+    """A fault of one file, while its store is sound."""
+
+
+@contextmanager
+def reaching(name: str, to: str = "read") -> Iterator[None]:
+    """Turn what a store raises into a message. The original may quote a URL, so it is dropped."""
+    try:
+        yield
+    except (DriftguardError, UnusableFile, MemoryError):
+        raise
+    except Exception as error:  # every fsspec backend has exception types of its own
+        if isinstance(error, IsADirectoryError):
+            raise NoSuchFile(f"{name} is a folder, not a file.") from None
+        if isinstance(error, FileNotFoundError) and to == "read":
+            raise NoSuchFile(f"{name} does not exist.") from None
+        cause = public_name(getattr(error, "strerror", None) or str(error)) or type(error).__name__
+        if isinstance(error, PermissionError) and is_url(name):
+            cause = f"{cause.rstrip('.')}. Check the credentials and what they allow."
+        raise StorageUnavailable(f"Cannot {to} {name}: {cause}") from None

@@ -1,0 +1,128 @@
+"""The monitoring commands, as a user types them."""
+
+import json
+import sys
+
+import pytest
+
+from driftguard.cli.main import main
+from driftguard.features.settings import Settings
+from driftguard.reference.reference import Reference
+from tests.monitored_site import DAY, NOON, Site
+from tests.pictures import blurred, save_all, scenes
+
+
+@pytest.fixture
+def driftguard(tmp_path, monkeypatch, capsys):
+    """Runs a command in `tmp_path`. Gives its output, or its errors where it is to fail."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(line, exits=0):
+        monkeypatch.setattr(sys, "argv", ["driftguard", *line.split()])
+        with pytest.raises(SystemExit) as ended:
+            main()
+        printed = capsys.readouterr()
+        assert ended.value.code == exits, printed
+        return printed.err if exits else printed.out
+
+    return run
+
+
+def test_the_minimal_configuration_alerts_on_a_gross_fault_at_once(driftguard, tmp_path, webhook):
+    (tmp_path / "m.toml").write_text(
+        '[monitors.line]\nsource = "incoming"\nreference = "line.ref"\n'
+        f'window = 50\nalerts = ["{webhook.url}"]\n'
+    )
+    save_all(scenes(150, 1), tmp_path / "good")
+    driftguard("reference build good --out line.ref")
+    assert json.loads(driftguard("history m.toml --json")) == []
+
+    save_all(scenes(50, 2), tmp_path / "incoming", "clean")
+    assert "window 1: ok" in driftguard("run m.toml")
+    assert not webhook.posts
+    save_all(list(map(blurred, scenes(50, 3))), tmp_path / "incoming", "faulty")
+    assert "window 2: drift" in driftguard("run m.toml")
+    driftguard("run m.toml")
+    assert len(webhook.posts) == 1
+
+    windows = json.loads(driftguard("history m.toml --json"))
+    assert [(w["status"], w["n_images"]) for w in windows] == [("ok", 50), ("drift", 50)]
+    assert {"p_value", "score", "kl", "effect", "causes", "skipped"} <= set(windows[0])
+    _, last = driftguard("history m.toml --last 1").splitlines()
+    assert {"2", "drift", "alerting"} <= set(last.split())
+
+
+def test_init_writes_a_working_file_and_never_overwrites(driftguard, tmp_path):
+    driftguard("init")
+    assert "No window" in driftguard("history driftguard.toml")
+    (tmp_path / "driftguard.toml").write_text("mine")
+    assert "already exists" in driftguard("init", exits=1)
+    assert (tmp_path / "driftguard.toml").read_text() == "mine"
+
+
+def test_one_failing_monitor_does_not_stop_the_others(driftguard, site):
+    broken = '[monitors.broken]\nsource = "gone"\nreference = "line.ref"\nwindow = 10\n'
+    site.path.write_text(broken + site.path.read_text())
+    site.add(10)
+    assert "Error: broken:" in driftguard("run monitors.toml", exits=1)
+    assert len(site.history()) == 1
+    assert "only: broken, line" in driftguard("run monitors.toml --monitor lime", exits=1)
+
+
+@pytest.mark.usefixtures("quick_publishing")
+def test_backfill(driftguard, site):
+    site.add(10, at=NOON)
+    site.add(10, at=NOON + DAY)
+    assert "new images 10," in driftguard(
+        "backfill monitors.toml --from 2026-03-02 --to 2026-03-03"
+    )
+    assert "backfill" in driftguard("history monitors.toml")
+    assert "not a time" in driftguard("backfill monitors.toml --from 02/03/2026", exits=1)
+
+
+@pytest.mark.usefixtures("quick_publishing")
+def test_one_command_builds_every_reference_and_versions_are_managed(driftguard, tmp_path):
+    site = Site(tmp_path, reference="refs/{segment}.ref", pattern="{segment}/*", window=20)
+    for seed, camera in enumerate(["east", "west"]):
+        save_all(scenes(30, seed), tmp_path / "good" / camera)
+    Reference.build(scenes(100, 5), settings=Settings(tiles=1, keep_pixels=False)).save("model.ref")
+    driftguard("versions build monitors.toml good --like model.ref")
+    for seed, camera in enumerate(["east", "west", "new"], start=6):
+        save_all(scenes(3, seed), tmp_path / "good" / camera, "more")
+    assert "new: A reference needs" in driftguard("versions build monitors.toml good", exits=1)
+    shown = driftguard("versions show monitors.toml --segment east")
+    assert "1 tiles" in shown
+    assert "previews: none" in shown
+    assert "--segment: east, west" in driftguard("versions show monitors.toml", exits=1)
+
+    site.add(20, "west", blur=True)
+    driftguard("run monitors.toml")
+    assert "Version 3 (20 images)" in driftguard("versions accept monitors.toml 1")
+    assert "Version 2 " in driftguard("versions rollback monitors.toml --segment west")
+    driftguard("versions promote monitors.toml 1 --segment west")
+    listed = driftguard("versions list monitors.toml").splitlines()
+    assert [line.split()[:2] for line in listed if "in use" in line] == [
+        ["east", "2"],
+        ["west", "1"],
+    ]
+
+
+@pytest.mark.usefixtures("quick_publishing")
+def test_alerts_are_tested_snoozed_listed_and_acknowledged(driftguard, site, webhook):
+    assert "no channel" in driftguard("alerts test monitors.toml", exits=1)
+    site.configure(alerts=[webhook.url])
+    driftguard("alerts test monitors.toml")
+    driftguard("alerts snooze monitors.toml 2h")
+    assert "no segment" in driftguard("alerts snooze monitors.toml 2h --segment x", exits=1)
+    site.add(10, blur=True)
+    assert "(muted)" in driftguard("run monitors.toml")
+    assert [post["title"] for post in webhook.posts] == ["Test: line"]
+
+    webhook.failing = True
+    assert "refused" in driftguard("alerts test monitors.toml", exits=1)
+    driftguard("alerts snooze monitors.toml 0s")
+    driftguard("run monitors.toml")
+    assert "acknowledged: 1" in driftguard("alerts acknowledge monitors.toml")
+    listed = driftguard("alerts list monitors.toml")
+    assert ", acknowledged" in listed
+    assert "undelivered alerts 1" in listed
