@@ -2,7 +2,8 @@
 
 import errno
 import stat
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -22,9 +23,22 @@ class FileReader:
     size: int | None = None  # from a listing; saves a request
 
     def __call__(self) -> bytes:
+        with self._reading():
+            return self._download() if self.place.remote else self._read()
+
+    def head(self, count: int) -> bytes:
+        """The first bytes."""
+        place = self.place
+        with self._reading():
+            if self.size == 0 or not (place.remote or Path(place.path).is_file()):
+                return b""  # a store refuses a range of nothing, and a pipe would never answer
+            return bytes(place.filesystem.cat_file(place.path, start=0, end=count))
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
         with reaching(self.place.name):
             try:
-                return self._download() if self.place.remote else self._read()
+                yield
             except Exception as error:
                 if reason := _fault_of_the_file(error):
                     raise UnreadableImage(reason) from None
