@@ -18,13 +18,13 @@ import driftguard
 from benchmarks.camera_faults import blur
 from benchmarks.data import argument_parser, load_images
 from driftguard.features.scores import Scores
+from driftguard.monitoring.config.file import Monitor
 from driftguard.monitoring.windows.evidence import LATEST_WINDOWS_WEIGHT, AlertRule, Evidence
 from driftguard.monitoring.windows.sequential import (
     MAX_WINDOWS_TOGETHER,
     SequentialTest,
     join_latest,
 )
-from driftguard.reference.criteria import DEFAULT_MIN_EFFECT
 
 BUDGET = 1000
 SIMULATED_WINDOWS = 1_000_000
@@ -45,7 +45,7 @@ class Camera:
         rows = rng.permutation(len(pool))
         reference = driftguard.Reference.build(pool[rows[:size]])
         rule = AlertRule.for_budget(BUDGET, 1)
-        return cls(SequentialTest(reference, rule, DEFAULT_MIN_EFFECT, True), rows[size:])
+        return cls(SequentialTest(reference, rule, Monitor.model_construct()), rows[size:])
 
 
 def healthy_p_values(

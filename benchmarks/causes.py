@@ -12,7 +12,7 @@ import driftguard
 from benchmarks.camera_faults import noise
 from benchmarks.cause_faults import FAULTS
 from benchmarks.data import argument_parser, load_images
-from driftguard.reference.result import CauseKind
+from driftguard.diagnosis.cause import CauseKind
 
 # Each set, with the sets that stand for other content in it.
 SETS = {

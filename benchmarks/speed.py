@@ -29,7 +29,7 @@ driftguard.score([], settings)
 start = time.perf_counter()
 scores = driftguard.score(sys.argv[1], settings)
 peak = re.search(r"VmHWM:\\s+(\\d+)", open("/proc/self/status").read())[1]
-print(time.perf_counter() - start, int(peak) / 1e3, scores._table.nbytes / 1e6)
+print(time.perf_counter() - start, int(peak) / 1e3, scores.table.arrow.nbytes / 1e6)
 """
 
 

@@ -30,8 +30,6 @@ LAYERS = [
     "cli",
     "__main__",
 ]
-# A result draws itself, in a notebook or to a file.
-EXCEPTIONS = {("detection/result.py", "reporting")}
 
 
 def imports():
@@ -62,7 +60,7 @@ def test_imports_go_in_one_direction():
     wrong = []
     for file, layer, name in imports():
         package, target, *_ = *name.split("."), None
-        if package == "driftguard" and (file, target) not in EXCEPTIONS:
+        if package == "driftguard":
             target = target if target in LAYERS else "__init__"
             if LAYERS.index(target) > LAYERS.index(layer):
                 wrong.append(f"{file} imports {name}")

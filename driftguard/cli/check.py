@@ -27,17 +27,35 @@ app = typer.Typer()
 @app.command()
 def check(
     source: Source,
-    reference: Annotated[str, typer.Option(help="The file from `reference build`.")],
+    reference: Annotated[
+        str,
+        typer.Option(
+            help="What good images look like: a file from `reference build`, or a folder of good "
+            "images to build one from for this check."
+        ),
+    ],
     json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
     report: Annotated[str | None, typer.Option(help="Write an HTML report here.")] = None,
     per_image: Annotated[
         str | None, typer.Option(help="Write each image's scores and novelty to this Parquet file.")
     ] = None,
-    alpha: Annotated[float, typer.Option(help="The false-alarm rate.")] = DEFAULT_ALPHA,
+    alpha: Annotated[
+        float, typer.Option(help="The share of good batches that may be called drift.")
+    ] = DEFAULT_ALPHA,
     min_effect: Annotated[
-        float, typer.Option(help="Shifts up to this size are ok.")
+        float,
+        typer.Option(
+            help="Shifts up to this size are ok, however certain. 1 is a complete change."
+        ),
     ] = DEFAULT_MIN_EFFECT,
-    kl_only: Annotated[bool, typer.Option("--kl-only", help="Use KDE and KL alone.")] = False,
+    kl_only: Annotated[
+        bool,
+        typer.Option(
+            "--kl-only",
+            help="Use only the KL divergence of the erased-patch scores, as the paper does. It "
+            "catches less.",
+        ),
+    ] = False,
     kl_threshold: Annotated[
         float | None, typer.Option(help="Call drift when KL passes this, whatever alpha is.")
     ] = None,
@@ -45,19 +63,31 @@ def check(
         bool | None,
         typer.Option(
             "--consecutive/--independent",
-            help="Whether the batch is one stretch of time. Default: if the reference is ordered.",
+            help="About the batch being checked. Consecutive: it is one stretch of one camera's "
+            "time, so allow for the way the reference varies from hour to hour. Independent: "
+            "it is a random mix. By default, consecutive if the reference was built "
+            "--ordered.",
         ),
     ] = None,
     group_column: GroupColumn = None,
     group_pattern: GroupPattern = None,
     device: Device = "auto",
 ) -> None:
-    """Check a batch against a reference. Exits 0 for ok, 3 for drift, 4 for too few images."""
+    """Say whether a batch of images differs from good ones, and why.
+
+    Exits 0 for ok, 3 for drift, and 4 if the images are too few or mostly unreadable.
+    """
     images = grouped_images(source, group_column, group_pattern)
 
-    from driftguard.reference.reference import Reference
+    from driftguard.reference.opening import open_reference
 
-    result = Reference.load(reference, device=device).check(
+    result = open_reference(
+        reference,
+        find=lambda location: grouped_images(location, group_column, group_pattern),
+        device=device,
+        ordered=bool(consecutive),
+        progress=err.is_terminal,
+    ).check(
         images,
         alpha=alpha,
         min_effect=min_effect,
@@ -86,13 +116,14 @@ def _print_result(result: "Result") -> None:
         return
     for cause in result.causes[1:]:
         out.print(f"  Also: {cause.message}")
-    out.print(
-        f"  p-value {result.p_value:.2g} (alpha {result.alpha:g}), effect {result.effect:.2f} "
-        f"(floor {result.min_effect:g}), KL {result.kl:.3f} "
-        f"(threshold {result.tests[0].threshold:.3f})"
-    )
-    for note in result.notes:
-        out.print(f"  {note}")
+    if result.kl_threshold is None:  # or the summary has given the figures that decided
+        out.print(
+            f"  p-value {result.p_value:.2g} (alpha {result.alpha:g}), effect {result.effect:.2f} "
+            f"(floor {result.min_effect:g}), KL {result.kl:.3f} "
+            f"(threshold {result.tests[0].threshold:.3f})"
+        )
+    for note in (result.calibration_reason, *result.notes):
+        out.print(printable(f"  {note}"))
     if result.status == "drift":
         for name in result.to_pandas().nlargest(NOVEL_SHOWN, "novelty")["name"]:
             out.print(printable(f"  Look at: {name}"))

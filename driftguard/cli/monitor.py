@@ -29,7 +29,7 @@ _WINDOWS_SHOWN = 20
 
 @app.command()
 def init(config_file: ConfigFile = Path("driftguard.toml")) -> None:
-    """Write a commented configuration to start from."""
+    """Write a commented configuration for a monitor, which watches a source of images."""
     from driftguard.storage.files import write_atomically
 
     if config_file.exists():
@@ -43,7 +43,10 @@ def init(config_file: ConfigFile = Path("driftguard.toml")) -> None:
 
 @app.command()
 def run(config_file: ConfigFile, monitor: AnyMonitor = None) -> None:
-    """Make one pass over everything new. Exits 1 if a monitor failed; drift is told by alerts."""
+    """Judge the images that have arrived since the last run, and send the alerts that are due.
+
+    Exits 1 if a monitor failed. Drift is told by alerts, not by the exit code.
+    """
     from driftguard.monitoring.config.file import load_config
     from driftguard.monitoring.run import run_monitor
 
@@ -89,7 +92,7 @@ def history(
     last: Annotated[int | None, typer.Option(min=1, max=10**9, help="Only the latest.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="One object a window.")] = False,
 ) -> None:
-    """List the windows that have been judged, oldest first."""
+    """List a monitor's verdicts, one for each window of images, oldest first."""
     from driftguard.monitoring.config.file import load_config
     from driftguard.monitoring.ledger.history import read_history
 

@@ -13,10 +13,17 @@ from driftguard.cli.terminal import err, out, printable
 
 ConfigFile = Annotated[Path, typer.Argument(metavar="CONFIG", help="The monitors' TOML file.")]
 AnyMonitor = Annotated[str | None, typer.Option("--monitor", help="Only this monitor.")]
-OneMonitor = Annotated[str | None, typer.Option("--monitor", help="Needed if there are several.")]
-AnySegment = Annotated[str | None, typer.Option("--segment", help="Only this segment.")]
+OneMonitor = Annotated[
+    str | None, typer.Option("--monitor", help="The monitor's name; needed if there are several.")
+]
+AnySegment = Annotated[
+    str | None, typer.Option("--segment", help="Only this segment (camera or site).")
+]
 OneSegment = Annotated[
-    str, typer.Option("--segment", help="Needed if there are segments.", show_default=False)
+    str,
+    typer.Option(
+        "--segment", help="The camera or site; needed if there are several.", show_default=False
+    ),
 ]
 
 

@@ -9,6 +9,7 @@ from driftguard.cli.sources import (
     Device,
     GroupColumn,
     GroupPattern,
+    Ordered,
     Source,
     ValueRange,
     grouped_images,
@@ -19,16 +20,17 @@ from driftguard.cli.terminal import err, printable
 if TYPE_CHECKING:
     from driftguard.reference.reference import Reference
 
-app = typer.Typer(help="Build and manage references.", no_args_is_help=True)
+app = typer.Typer(
+    help="Build or describe a reference: the record of what good images look like.",
+    no_args_is_help=True,
+)
 
 
 @app.command()
 def build(
     source: Source,
     out: Annotated[str, typer.Option(help="The file or URL to write.")],
-    ordered: Annotated[
-        bool, typer.Option("--ordered", help="The images, sorted by name, are in time order.")
-    ] = False,
+    ordered: Ordered = False,
     group_column: GroupColumn = None,
     group_pattern: GroupPattern = None,
     ignore: Annotated[
@@ -37,14 +39,23 @@ def build(
     ] = None,
     value_range: ValueRange = None,
     content: Annotated[
-        str | None, typer.Option(help="Add a content view, such as facebook/dinov2-small.")
+        str | None,
+        typer.Option(
+            help="Also compare what the images show, with this Hugging Face model, such as "
+            "facebook/dinov2-small."
+        ),
     ] = None,
     keep_pixels: Annotated[
         bool, typer.Option(help="Keep small previews, for reports to show.")
     ] = True,
     weights: Annotated[str | None, typer.Option(help="A file from `driftguard train`.")] = None,
-    tiles: Annotated[int | None, typer.Option(help="Native-resolution views an image.")] = None,
-    max_pixels: Annotated[int | None, typer.Option(help="Skip larger images.")] = None,
+    tiles: Annotated[
+        int | None,
+        typer.Option(help="How many 32x32 crops of each image are scored at full resolution (2)."),
+    ] = None,
+    max_pixels: Annotated[
+        int | None, typer.Option(help="Skip images with more pixels than this.")
+    ] = None,
     device: Device = "auto",
 ) -> None:
     """Build a reference from good images."""
@@ -74,13 +85,13 @@ def build(
 
 @app.command()
 def show(reference: Annotated[str, typer.Argument(help="The reference's file or URL.")]) -> None:
-    """Describe a reference: its size, settings and weaknesses."""
+    """Describe a reference: its size, settings, calibration and weaknesses."""
     from driftguard.reference.reference import Reference
 
     loaded = Reference.load(reference)
     describe(loaded)
     for note in loaded.notes:
-        terminal.out.print(note, style="yellow")
+        terminal.out.print(printable(note), style="yellow")
 
 
 def describe(reference: "Reference") -> None:
@@ -92,5 +103,19 @@ def describe(reference: "Reference") -> None:
         f"ignored areas: {len(fingerprint.ignore)}, content view: {fingerprint.content or 'none'}, "
         f"previews: {'kept' if reference.settings.keep_pixels else 'none'}",
         reference.sensitivity,
+        *_calibrations(reference),
     ]
     terminal.out.print(printable("\n".join(lines)))
+
+
+def _calibrations(reference: "Reference") -> list[str]:
+    in_check, in_monitor = (
+        reference.judge.choice(reference.ordered),
+        reference.judge.choice("if_time"),
+    )
+    if in_check.calibrator is in_monitor.calibrator:
+        return [f"Calibration: {in_monitor.calibrator.name}. {in_monitor.reason}"]
+    return [
+        f"Calibration in a {where}: {choice.calibrator.name}. {choice.reason}"
+        for where, choice in (("check", in_check), ("monitor", in_monitor))
+    ]

@@ -10,21 +10,32 @@ from driftguard.cli.terminal import err, printable
 from driftguard.errors import DriftguardError
 
 if TYPE_CHECKING:
-    from driftguard.images.item import Item
-    from driftguard.reference.result import Skipped
+    from driftguard.images.item import Item, Skipped
 
 SKIPPED_SHOWN = 5
 
 Source = Annotated[str, typer.Argument(help="A folder, glob or URL, or a Parquet or CSV table.")]
-Device = Annotated[str, typer.Option(help="auto, cpu, mps, cuda or cuda:N.")]
+Ordered = Annotated[
+    bool,
+    typer.Option(
+        "--ordered",
+        help="About the good images: sorted by name, they are one camera's frames in time order, "
+        "so the way they vary from hour to hour is normal. Not for images sorted by class.",
+    ),
+]
+Device = Annotated[str, typer.Option(help="Where to score: auto, cpu, mps, cuda or cuda:N.")]
 ValueRange = Annotated[
     str | None, typer.Option(help="Black and white in 16-bit files, such as 0,4095.")
 ]
 GroupColumn = Annotated[
-    str | None, typer.Option(help="The table's column that says which images belong together.")
+    str | None,
+    typer.Option(
+        help="For images that are not independent, such as frames of one clip: the table's column "
+        "that says which belong together."
+    ),
 ]
 GroupPattern = Annotated[
-    str | None, typer.Option(help="Or read that from each path, as in '{group}_*.jpg'.")
+    str | None, typer.Option(help="Or read that group from each path, as in '{group}_*.jpg'.")
 ]
 
 

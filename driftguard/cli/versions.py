@@ -1,5 +1,6 @@
 """The `versions` commands."""
 
+import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
@@ -17,7 +18,7 @@ from driftguard.cli.monitor_options import (
     say,
 )
 from driftguard.cli.reference import describe
-from driftguard.cli.sources import print_skipped
+from driftguard.cli.sources import Ordered, print_skipped
 from driftguard.cli.terminal import err
 from driftguard.errors import DriftguardError
 
@@ -27,7 +28,8 @@ if TYPE_CHECKING:
 
 app = typer.Typer(
     name="versions",
-    help="Build and change the references that a monitor uses.",
+    help="Build and change a monitor's references. Each change is a numbered version, and can be "
+    "undone.",
     no_args_is_help=True,
 )
 
@@ -41,14 +43,20 @@ def build(
         str | None,
         typer.Option(help="A reference whose settings to use; by default, the one replaced."),
     ] = None,
+    ordered: Ordered = False,
 ) -> None:
-    """Build the reference of every segment, and put each in use as a new version."""
+    """Build the reference of every segment, and put each in use as a new version.
+
+    Capture times, or names that are one running number or timestamp, show time order by
+    themselves. Folders or name prefixes by kind rule it out, unless you give --ordered.
+    """
     from driftguard.monitoring.references.building import build_references
 
     failed = False
     # Locking and reading the old files first makes a version of each before it is overwritten.
     with _versions(config_file, monitor) as versions:
-        for segment, built in build_references(versions, healthy, like, progress=err.is_terminal):
+        each = build_references(versions, healthy, like, ordered=ordered, progress=err.is_terminal)
+        for segment, built in each:
             name = segment or versions.monitor.name
             if isinstance(built, DriftguardError):
                 complain(f"Error: {name}: {built}")
@@ -56,6 +64,7 @@ def build(
             else:
                 print_skipped(built.scores.skipped)
                 say(f"{name}: reference of {built.info.n_images} images. {built.sensitivity}")
+                say(f"  {built.judge.choice(versions.monitor.criteria().consecutive).reason}")
         with suppress(DriftguardError):  # nothing was built, which has been said
             versions.sync()
     raise typer.Exit(int(failed))
@@ -76,7 +85,10 @@ def list_versions(config_file: ConfigFile, monitor: OneMonitor = None) -> None:
             }
             for version, in_use in versions.all()
         ]
-    print_table(rows, otherwise="There are no versions yet.")
+        print_table(rows, otherwise="There are no versions yet.")
+        for version, in_use in versions.all():
+            if in_use:
+                _say_if_stale(versions, version, config_file)
 
 
 @app.command()
@@ -96,6 +108,7 @@ def show(
         reference = versions.load(row)
         say(f"Version {row.number}, from {row.origin}")
         say(f"File: {public_name(versions.location(row))}")
+        _say_if_stale(versions, versions.get(segment), config_file)
     describe(reference)
     for note in reference.notes:
         say(note)
@@ -110,14 +123,14 @@ def promote(
 ) -> None:
     """Put a version in use."""
     with _versions(config_file, monitor) as versions:
-        _say_in_use(versions.promote(segment, version))
+        _say_in_use(versions, versions.promote(segment, version), config_file)
 
 
 @app.command()
 def rollback(config_file: ConfigFile, monitor: OneMonitor = None, segment: OneSegment = "") -> None:
     """Go back to the version that the one in use replaced."""
     with _versions(config_file, monitor) as versions:
-        _say_in_use(versions.roll_back(segment))
+        _say_in_use(versions, versions.roll_back(segment), config_file)
 
 
 @app.command()
@@ -128,9 +141,26 @@ def accept(
     add: Annotated[bool, typer.Option("--add", help="Keep the old normal as well.")] = False,
 ) -> None:
     """Make these windows the new normal, from their stored scores."""
+    from driftguard.monitoring.references import accepting
+
     with _versions(config_file, monitor) as versions:
-        for version in versions.accept(windows, add=add):
-            _say_in_use(version)
+        for version in accepting.accept(versions, windows, add=add):
+            _say_in_use(versions, version, config_file)
+
+
+@app.command()
+def export(
+    config_file: ConfigFile,
+    out: Annotated[
+        str | None, typer.Option(help="The file or URL to write; by default, the configured one.")
+    ] = None,
+    monitor: OneMonitor = None,
+    segment: OneSegment = "",
+) -> None:
+    """Write the version in use to a file, for checks, gates and other machines."""
+    with _versions(config_file, monitor) as versions:
+        version = versions.get(segment)
+        say(f"Wrote version {version.number} to {versions.export(version, out)}")
 
 
 @contextmanager
@@ -154,6 +184,19 @@ def _versions(config_file: Path, name: str | None, changing: bool = True) -> Ite
             yield versions
 
 
-def _say_in_use(version: "VersionRow") -> None:
+def _say_in_use(versions: "Versions", version: "VersionRow", config_file: Path) -> None:
     where = f" for {version.segment}" if version.segment else ""
     say(f"Version {version.number} ({version.n_images} images) is now in use{where}.")
+    _say_if_stale(versions, version, config_file)
+
+
+def _say_if_stale(versions: "Versions", in_use: "VersionRow", config_file: Path) -> None:
+    if not (file := versions.stale_file(in_use.segment)):
+        return
+    command = ["driftguard", "versions", "export", str(config_file), "--monitor", in_use.monitor]
+    if in_use.segment:
+        command += ["--segment", in_use.segment]
+    if versions.shares_its_file(in_use):
+        command += ["--out", "FILE"]
+    say(f"{file} is stale: the monitor uses version {in_use.number}, and that file holds another.")
+    say(f"  To write that version: {shlex.join(command)}")

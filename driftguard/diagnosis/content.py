@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from driftguard.diagnosis.cause import Cause
 from driftguard.diagnosis.light import EXPOSURE
 from driftguard.diagnosis.shift import Finding, Shift
 from driftguard.diagnosis.traits import Traits
-from driftguard.reference.result import Cause
 
 UNUSUAL = 0.05
 NEW_LAYOUT = 0.2

@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 from scipy.spatial.distance import cdist
 from scipy.special import bdtrc
 
+from driftguard.diagnosis.cause import Cause
 from driftguard.diagnosis.traits import Floats, Traits
-from driftguard.reference.result import Cause
 
 # In grey levels, between eighths of the frame.
 MAX_BLANK_CONTRAST = 1.5

@@ -4,9 +4,9 @@ from collections.abc import Set
 
 import numpy as np
 
+from driftguard.diagnosis.cause import CauseKind
 from driftguard.diagnosis.shift import Finding, Shift
 from driftguard.diagnosis.traits import SHARPNESS, Traits
-from driftguard.reference.result import CauseKind
 
 # All of these are natural logarithms of ratios.
 MARGIN = 0.05

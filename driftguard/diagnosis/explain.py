@@ -4,13 +4,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from driftguard.diagnosis import detail, light, rearranged
+from driftguard.diagnosis.cause import Cause
 from driftguard.diagnosis.content import content, unexplained
 from driftguard.diagnosis.dead_feed import Blanks, Repeats
 from driftguard.diagnosis.lookalikes import find_lookalikes
 from driftguard.diagnosis.obstruction import obstruction
 from driftguard.diagnosis.shift import Finding, Shift
 from driftguard.diagnosis.traits import Traits
-from driftguard.reference.result import Cause
 from driftguard.stats.sample import Rows, Sample
 
 # Roots before their side effects: each rule is told what those before it found.
@@ -41,6 +41,8 @@ MAX_BATCH_IMAGES = 500
 
 
 class Explainer:
+    BLOCKS = frozenset({"tone", "detail", "layout"})
+
     def __init__(self, reference: Sample) -> None:
         # By digest, since every so-manyth image could be always the same one of two views.
         sample = reference[np.argsort(reference.digests)[:MAX_REFERENCE_IMAGES]]

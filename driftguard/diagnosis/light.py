@@ -4,9 +4,9 @@ from collections.abc import Set
 
 import numpy as np
 
+from driftguard.diagnosis.cause import CauseKind
 from driftguard.diagnosis.shift import Finding, Shift
 from driftguard.diagnosis.traits import DARK, Floats
-from driftguard.reference.result import CauseKind
 
 TONES = ("darkest", "shadows", "median", "highlights", "brightest")
 TINTS = ("red_tint", "blue_tint")

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
+from driftguard.diagnosis.cause import CauseKind
 from driftguard.diagnosis.light import exposure
 from driftguard.diagnosis.shift import MIN_Z, Finding, Shift, Symptom
 from driftguard.diagnosis.traits import DARK, Floats, Traits
-from driftguard.reference.result import CauseKind
 
 # Shares of the usual brightness.
 MIN_DEPTH = 0.08

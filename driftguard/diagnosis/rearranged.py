@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.fft import dctn
 
+from driftguard.diagnosis.cause import CauseKind
 from driftguard.diagnosis.shift import MIN_Z, Finding, Shift, Symptom
 from driftguard.diagnosis.traits import DARK, Floats, Traits
-from driftguard.reference.result import CauseKind
 
 # The share of the batch's difference from the reference that a rearrangement may leave.
 MAX_LEFT_OVER = 0.25

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import xlogy
 
+from driftguard.diagnosis.cause import Cause, CauseKind
 from driftguard.diagnosis.traits import SAME_IN_ANY_LIGHT, Floats, Traits
-from driftguard.reference.result import Cause, CauseKind
 from driftguard.stats.sample import Rows
 
 # Dozens of traits are looked at, so chance gets a wide berth.

@@ -3,7 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from driftguard.features.measures import DETAIL, GRIDS, TONE, grid
+from driftguard.features.blocks.detail import DETAIL
+from driftguard.features.blocks.layout import GRIDS, grid
+from driftguard.features.blocks.tone import TONE
 from driftguard.stats.sample import Rows, Sample
 
 Floats = NDArray[np.floating]

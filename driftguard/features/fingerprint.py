@@ -1,11 +1,14 @@
-"""Everything that shaped a set of scores. Scores are comparable only when this is equal."""
+"""The settings that shaped a set of scores. Scores are comparable only where these agree."""
 
-from dataclasses import dataclass, field, fields
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field, fields, replace
 from typing import Any
 
 from driftguard.errors import DriftguardError
+from driftguard.features.settings import Precision
 from driftguard.features.views import Area
 
+# Stored with all scores, and part of every reference's id. Blocks have versions of their own.
 SIGNATURE = "signature-1"
 
 
@@ -18,22 +21,46 @@ class Fingerprint:
     ignore: tuple[Area, ...]
     value_range: tuple[float, float]
     content: str | None
+    precision: Precision | None  # None in the scores of release 1.0, which did not state it
 
     @classmethod
-    def from_dict(cls, stored: dict[str, Any]) -> "Fingerprint":
+    def from_header(cls, header: dict[str, Any]) -> "Fingerprint":
+        stored = header["fingerprint"]
         sequences: dict[str, Any] = {
             "ignore": tuple(map(tuple, stored["ignore"])),
             "value_range": tuple(stored["value_range"]),
         }
-        return cls(**(stored | sequences))
+        return cls(**(stored | sequences), precision=header.get("precision"))
 
-    def require_same(self, other: "Fingerprint") -> None:
-        differences = [
+    def to_header(self) -> dict[str, Any]:
+        """The precision stands apart, so that the rest is as release 1.0 reads and hashes it."""
+        stored = asdict(self)
+        return {"precision": stored.pop("precision"), "fingerprint": stored}
+
+    @staticmethod
+    def common(fingerprints: Sequence["Fingerprint"]) -> "Fingerprint":
+        """The one that all of these agree with."""
+        stated = next((each for each in fingerprints if each.precision), fingerprints[0])
+        for each in fingerprints:
+            stated.require_same(each)
+        return stated
+
+    def differences(self, other: "Fingerprint") -> list[str]:
+        if not (self.precision and other.precision):
+            other = replace(other, precision=self.precision)
+        return [
             f"{part.name} is {getattr(other, part.name)!r}, not {getattr(self, part.name)!r}"
             for part in fields(self)
             if part.compare and getattr(self, part.name) != getattr(other, part.name)
         ]
-        if differences:
+
+    def require_comparable(self, other: "Fingerprint") -> None:
+        """As `require_same`, but embeddings that only one side has are no obstacle."""
+        one_sided = not (self.content and other.content)
+        self.require_same(replace(other, content=self.content) if one_sided else other)
+
+    def require_same(self, other: "Fingerprint") -> None:
+        if differences := self.differences(other):
             raise DriftguardError(
                 f"These scores were made with other settings: {'; '.join(differences)}. "
                 "Score the images with reference.score(), or pass the images themselves."

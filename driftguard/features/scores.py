@@ -3,9 +3,9 @@
 import io
 import json
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,33 +14,24 @@ import pyarrow.parquet as pq
 from numpy.typing import ArrayLike, NDArray
 
 from driftguard.errors import DriftguardError
+from driftguard.features.blocks.detail import DETAIL
+from driftguard.features.blocks.tone import TONE
 from driftguard.features.fingerprint import Fingerprint
-from driftguard.features.measures import DETAIL, TONE
+from driftguard.features.settings import Settings
+from driftguard.features.table import ScoreTable
+from driftguard.images.item import Skipped
 from driftguard.images.values import is_array, to_numpy
-from driftguard.reference.result import Skipped
 from driftguard.storage.files import read_bytes, write_atomically
-
-if TYPE_CHECKING:
-    from driftguard.features.settings import Settings
 
 FORMAT_VERSION = 1
 _HEADER = b"driftguard"
 
-PLAIN_COLUMNS = pa.schema(
-    [
-        ("name", pa.string()),
-        ("nll", pa.float32()),
-        ("width", pa.int32()),
-        ("height", pa.int32()),
-        ("time", pa.timestamp("us", tz="UTC")),
-        ("group", pa.string()),
-        ("digest", pa.int64()),
-        ("preview", pa.binary()),
-    ]
-)
-_SHOWN_MEASURES = {
-    "tone": (list(TONE), ["brightness", "log_contrast", "saturation"]),
-    "detail": (list(DETAIL), ["sharpness", "noise_floor", "blockiness"]),
+_SHOWN_MEASURES = {  # by block, the place of each
+    "tiles": {"tile_nll": 0},
+    "tone": {name: list(TONE).index(name) for name in ("brightness", "log_contrast", "saturation")},
+    "detail": {
+        name: list(DETAIL).index(name) for name in ("sharpness", "noise_floor", "blockiness")
+    },
 }
 
 
@@ -48,39 +39,40 @@ _SHOWN_MEASURES = {
 class Scores:
     """Made by `driftguard.score` or `Reference.score`, and accepted wherever images are."""
 
-    _table: pa.Table
+    table: ScoreTable
     fingerprint: Fingerprint
     skipped: tuple[Skipped, ...] = ()
+    file_times: bool = False  # some times say when a file was written, not when it was captured
     # These two do not outlive the process: where the skipped images stood in the input, and
     # the settings, which may hold a user's module or the location of their weights.
-    _skipped_at: tuple[int, ...] = ()
-    _settings: "Settings | None" = field(default=None)
+    skipped_at: tuple[int, ...] = ()
+    settings: Settings | None = None
 
     def __len__(self) -> int:
-        return len(self._table)
+        return len(self.table)
 
     def __repr__(self) -> str:
         return f"<Scores of {len(self)} images, {len(self.skipped)} skipped>"
 
     def __getitem__(self, rows: slice | ArrayLike) -> "Scores":
         chosen = np.atleast_1d(np.arange(len(self))[_as_index(rows)])
-        return replace(self, _table=self._table.take(chosen), skipped=(), _skipped_at=())
+        return replace(self, table=self.table.take(chosen), skipped=(), skipped_at=())
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Scores, (self._table, self.fingerprint, self.skipped, self._skipped_at)
+        kept = self.table, self.fingerprint, self.skipped, self.file_times, self.skipped_at
+        return Scores, kept
 
     @property
     def names(self) -> list[str]:
-        return self._values("name")
+        return self.table.values("name")
 
     def to_pandas(self) -> pd.DataFrame:
         """One row an image. `nll` is the thumbnail's L_e, in bits a sub-pixel."""
-        columns = {name: self._column(name) for name in ("name", "nll", "width", "height")}
-        if len(self):
-            columns["tile_nll"] = self._block("tiles")[:, 0]
-            for block, (names, shown) in _SHOWN_MEASURES.items():
-                values = self._block(block)
-                columns |= {name: values[:, names.index(name)] for name in shown}
+        columns = {name: self.table.column(name) for name in ("name", "nll", "width", "height")}
+        for block, shown in _SHOWN_MEASURES.items():
+            if len(self) and block in self.table:
+                values = self.table.block(block)
+                columns |= {name: values[:, place] for name, place in shown.items()}
         return pd.DataFrame(columns)
 
     def with_embeddings(self, embeddings: ArrayLike) -> "Scores":
@@ -90,31 +82,30 @@ class Scores:
         )
         if matrix.ndim != 2 or not matrix.shape[1]:
             raise DriftguardError(f"Embeddings must be (images, features), not {matrix.shape}.")
-        matrix = matrix[self._rows_among(len(matrix), "embeddings")]
+        matrix = matrix[self.rows_among(len(matrix), "embeddings")]
         if not np.isfinite(matrix).all():
             raise DriftguardError("The embeddings hold NaN or infinity.")
-        kept = self._table.select([name for name in self._table.column_names if name != "content"])
         return replace(
             self,
-            _table=kept.append_column("content", as_column(matrix)),
+            table=self.table.with_block("content", matrix),
             fingerprint=replace(self.fingerprint, content=f"precomputed:{matrix.shape[1]}"),
         )
 
     def without_pixels(self) -> "Scores":
-        settings = self._settings and replace(self._settings, keep_pixels=False)
-        return replace(self._with_column("preview", [None] * len(self)), _settings=settings)
+        settings = self.settings and replace(self.settings, keep_pixels=False)
+        return replace(self.with_column("preview", [None] * len(self)), settings=settings)
 
     @staticmethod
     def concat(parts: Sequence["Scores"]) -> "Scores":
         if not parts:
             raise DriftguardError("There are no scores to join.")
-        for part in parts[1:]:
-            parts[0].fingerprint.require_same(part.fingerprint)
         return replace(
             parts[0],
-            _table=join_tables([part._table for part in parts]),
+            fingerprint=Fingerprint.common([part.fingerprint for part in parts]),
+            table=ScoreTable.concat([part.table for part in parts]),
             skipped=tuple(image for part in parts for image in part.skipped),
-            _skipped_at=(),
+            file_times=any(part.file_times for part in parts),
+            skipped_at=(),
         )
 
     def save(self, location: str | Path) -> None:
@@ -128,10 +119,11 @@ class Scores:
     def to_bytes(self) -> bytes:
         header = {
             "format": FORMAT_VERSION,
-            "fingerprint": asdict(self.fingerprint),
+            **self.fingerprint.to_header(),
             "skipped": [asdict(image) for image in self.skipped],
+            "file_times": self.file_times,
         }
-        table = self._table.replace_schema_metadata({_HEADER: json.dumps(header)})
+        table = self.table.arrow.replace_schema_metadata({_HEADER: json.dumps(header)})
         buffer = io.BytesIO()
         pq.write_table(table, buffer, use_dictionary=False, write_page_checksum=True)
         return buffer.getvalue()
@@ -143,9 +135,10 @@ class Scores:
             header = json.loads(file.metadata.metadata[_HEADER])
             if (version := header["format"]) == FORMAT_VERSION:
                 return Scores(
-                    file.read().replace_schema_metadata(),
-                    Fingerprint.from_dict(header["fingerprint"]),
+                    ScoreTable(file.read().replace_schema_metadata()),
+                    Fingerprint.from_header(header),
                     tuple(Skipped(**image) for image in header["skipped"]),
+                    header.get("file_times", False),
                 )
         except (pa.ArrowException, OSError, KeyError, TypeError, ValueError):
             raise DriftguardError("The file is damaged, or holds no driftguard scores.") from None
@@ -154,44 +147,17 @@ class Scores:
             f"{FORMAT_VERSION}. Upgrade driftguard."
         )
 
-    def _has(self, name: str) -> bool:
-        return name in self._table.column_names
+    def with_column(self, name: str, values: Sequence[Any]) -> "Scores":
+        return replace(self, table=self.table.with_column(name, values))
 
-    def _column(self, name: str) -> NDArray[Any]:
-        values: NDArray[Any] = self._table[name].to_numpy()
-        return values
-
-    def _values(self, name: str) -> list[Any]:
-        return list(self._table[name].to_pylist())
-
-    def _block(self, name: str) -> NDArray[np.float32]:
-        """A column of vectors as (images, measures)."""
-        values: NDArray[np.float32] = self._table[name].combine_chunks().flatten().to_numpy()
-        return values.reshape(len(self), -1)
-
-    def _with_column(self, name: str, values: Sequence[Any]) -> "Scores":
-        column = pa.array(values, PLAIN_COLUMNS.field(name).type)
-        index = self._table.column_names.index(name)
-        return replace(self, _table=self._table.set_column(index, name, column))
-
-    def _rows_among(self, count: int, what: str) -> NDArray[np.intp]:
+    def rows_among(self, count: int, what: str) -> NDArray[np.intp]:
         """Which of `count` values belong to scored images, whether or not skipped ones had one."""
+        given = len(self) + len(self.skipped_at)
         if count == len(self):
             return np.arange(count)
-        if count == len(self) + len(self._skipped_at):
-            return np.delete(np.arange(count), self._skipped_at)
-        given = len(self) + len(self._skipped_at)
+        if count == given:
+            return np.delete(np.arange(count), self.skipped_at)
         raise DriftguardError(f"There are {count} {what} for {given} images; give one an image.")
-
-
-def as_column(matrix: NDArray[np.float32]) -> pa.Array:
-    return pa.FixedSizeListArray.from_arrays(matrix.ravel(), matrix.shape[1])
-
-
-def join_tables(tables: Sequence[pa.Table]) -> pa.Table:
-    """Tables without rows are left out: they have no vector columns."""
-    filled = [table for table in tables if len(table)]
-    return pa.concat_tables(filled) if filled else PLAIN_COLUMNS.empty_table()
 
 
 def _as_index(rows: slice | ArrayLike) -> slice | NDArray[Any]:

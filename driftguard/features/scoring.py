@@ -6,24 +6,24 @@ from functools import lru_cache
 from itertools import chain
 from typing import Any, NamedTuple
 
-import numpy as np
-import pyarrow as pa
 import torch
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
 from driftguard.errors import DriftguardError
 from driftguard.features import parallel
+from driftguard.features.blocks import content
+from driftguard.features.blocks.block import Chunk, FeatureBlock
+from driftguard.features.blocks.registry import BLOCKS
 from driftguard.features.embedder import Embedder
 from driftguard.features.fingerprint import SIGNATURE, Fingerprint
-from driftguard.features.measures import measure
-from driftguard.features.scores import PLAIN_COLUMNS, Scores, as_column, join_tables
+from driftguard.features.scores import Scores
 from driftguard.features.settings import Settings
+from driftguard.features.table import ScoreTable
 from driftguard.features.views import Views, cut_views, without_areas
 from driftguard.images.decoding.decode import decode
 from driftguard.images.finding import find_images
-from driftguard.images.item import Item, UnreadableImage
-from driftguard.reference.result import Skipped
+from driftguard.images.item import Item, Skipped, UnreadableImage
 from driftguard.uen.devices import resolve_device
 from driftguard.uen.inference import SignatureReader
 from driftguard.uen.weights import Weights
@@ -54,11 +54,11 @@ class _Cut(NamedTuple):
 
     labels: dict[str, Any]
     views: Views
-    for_content: Any
+    for_blocks: dict[str, Any]
 
 
-class _Chunk(NamedTuple):
-    table: pa.Table
+class _Scored(NamedTuple):
+    table: ScoreTable
     skipped: dict[int, Skipped]  # by position in the chunk
 
 
@@ -68,7 +68,8 @@ class Scorer:
         device = resolve_device(settings.device)
         self._settings = settings
         self._reader = _reader(weights, device, getattr(torch, settings.precision))
-        self._embedder = None if settings.content is None else Embedder(settings.content, device)
+        embedder = None if settings.content is None else Embedder(settings.content, device)
+        self._blocks = [*BLOCKS, *([_content_block(embedder)] if embedder else [])]
         self.fingerprint = Fingerprint(
             signature=SIGNATURE,
             weights=weights.origin,
@@ -76,7 +77,8 @@ class Scorer:
             tiles=settings.tiles,
             ignore=tuple(settings.ignore),
             value_range=settings.value_range,
-            content=self._embedder.name if self._embedder else None,
+            content=embedder.name if embedder else None,
+            precision=settings.precision,
         )
 
     def score(self, images: Any, progress: bool) -> Scores:
@@ -91,19 +93,19 @@ class Scorer:
                 tables.append(chunk.table)
                 if number % CHUNKS_PER_BUFFER == 0:
                     latest = slice(-CHUNKS_PER_BUFFER, None)
-                    tables[latest] = [join_tables(tables[latest]).combine_chunks()]
+                    tables[latest] = [ScoreTable.concat(tables[latest]).compacted()]
                 skipped |= {seen + position: image for position, image in chunk.skipped.items()}
                 seen += len(chunk.table) + len(chunk.skipped)
                 bar.update(task, completed=seen)
         return Scores(
-            join_tables(tables),
+            ScoreTable.concat(tables),
             self.fingerprint,
             tuple(skipped.values()),
-            tuple(skipped),
-            self._settings,
+            skipped_at=tuple(skipped),
+            settings=self._settings,
         )
 
-    def _chunks(self, items: Iterable[Item]) -> Iterator[_Chunk]:
+    def _chunks(self, items: Iterable[Item]) -> Iterator[_Scored]:
         """Decoding and the network share one pool, so no core waits while there is either to do."""
         size = CPU_CHUNK if self._reader.device.type == "cpu" else GPU_CHUNK
         count = parallel.worker_count()
@@ -125,35 +127,29 @@ class Scorer:
         return _Cut(
             {"name": item.name, "time": item.time, "group": item.group},
             cut_views(image, settings.tiles, settings.ignore, settings.keep_pixels),
-            self._embedder and self._embedder.prepare(image),
+            {block.column: block.cut(image) for block in self._blocks if block.cut},
         )
 
-    def _score_chunk(self, chunk: list[_Cut | Skipped]) -> _Chunk:
-        skipped = {at: image for at, image in enumerate(chunk) if isinstance(image, Skipped)}
-        read = [image for image in chunk if isinstance(image, _Cut)]
+    def _score_chunk(self, images: list[_Cut | Skipped]) -> _Scored:
+        skipped = {at: image for at, image in enumerate(images) if isinstance(image, Skipped)}
+        read = [image for image in images if isinstance(image, _Cut)]
         if not read:
-            return _Chunk(PLAIN_COLUMNS.empty_table(), skipped)
-        cut = [image.views for image in read]
-        blocks = self._signatures(cut) | measure(cut)
-        if self._embedder:
-            blocks["content"] = self._embedder([image.for_content for image in read])
+            return _Scored(ScoreTable.of([], {}), skipped)
+        cuts = {name: [image.for_blocks[name] for image in read] for name in read[0].for_blocks}
+        chunk = Chunk([image.views for image in read], cuts, self._reader)
+        blocks = {block.column: block.measure(chunk) for block in self._blocks if block.measure}
         rows = [
             image.labels | image.views._asdict() | {"nll": nll}
             for image, nll in zip(read, blocks["thumbnail"][:, 0].tolist(), strict=True)
         ]
-        table = pa.Table.from_pylist(rows, schema=PLAIN_COLUMNS)
-        for name, block in blocks.items():
-            table = table.append_column(name, as_column(block))
-        return _Chunk(table, skipped)
+        return _Scored(ScoreTable.of(rows, blocks), skipped)
 
-    def _signatures(self, cut: list[Views]) -> dict[str, Any]:
-        tiled = {row: views.tiles for row, views in enumerate(cut) if views.tiles is not None}
-        thumbnails = np.stack([views.thumbnail for views in cut])
-        signatures, heatmaps = self._reader(np.concatenate([thumbnails, *tiled.values()]))
-        of_thumbnails, of_tiles = np.split(signatures, [len(cut)])
-        tiles = of_thumbnails.copy()
-        tiles[list(tiled)] = of_tiles.reshape(-1, self._settings.tiles, tiles.shape[1]).mean(axis=1)
-        return {"thumbnail": of_thumbnails, "tiles": tiles, "heatmap": heatmaps[: len(cut)]}
+
+def _content_block(embedder: Embedder) -> FeatureBlock:
+    column = content.BLOCK.column
+    return replace(
+        content.BLOCK, cut=embedder.prepare, measure=lambda chunk: embedder(chunk.cuts[column])
+    )
 
 
 @lru_cache(maxsize=4)

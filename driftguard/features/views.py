@@ -13,7 +13,7 @@ from PIL import Image
 from driftguard.uen.geometry import VIEW
 
 OVERVIEW = 96
-BLOCK = 16
+BLOCK_SIDE = 16
 BLOCKS_PER_SIDE = 8
 JPEG_GRID = 8
 PREVIEW_SIDE = 128
@@ -94,15 +94,18 @@ def _blocks(image: Image.Image) -> Pixels:
     if image.height <= MAX_CONVERTED_HEIGHT:
         luma = np.asarray(image.convert("L")).take(rows, axis=0)
     else:
-        strips = (image.crop((0, top, image.width, top + BLOCK)) for top in rows[::BLOCK].tolist())
+        strips = (
+            image.crop((0, top, image.width, top + BLOCK_SIDE))
+            for top in rows[::BLOCK_SIDE].tolist()
+        )
         luma = np.concatenate([np.asarray(strip.convert("L")) for strip in strips])
     return luma.take(_block_lines(image.width), axis=1)
 
 
 @lru_cache(maxsize=1024)
 def _block_lines(length: int) -> NDArray[np.intp]:
-    starts = np.linspace(0, (length - BLOCK) // JPEG_GRID, BLOCKS_PER_SIDE).round() * JPEG_GRID
-    return (starts[:, None] + np.arange(BLOCK)).astype(np.intp).ravel()
+    starts = np.linspace(0, (length - BLOCK_SIDE) // JPEG_GRID, BLOCKS_PER_SIDE).round() * JPEG_GRID
+    return (starts[:, None] + np.arange(BLOCK_SIDE)).astype(np.intp).ravel()
 
 
 @lru_cache(maxsize=1024)

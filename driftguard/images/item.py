@@ -26,3 +26,9 @@ class Item:
     group: str | None = None
     segment: str | None = None
     relative: str = ""  # its path below the source, which patterns are matched against
+
+
+@dataclass(frozen=True)
+class Skipped:
+    name: str
+    reason: str

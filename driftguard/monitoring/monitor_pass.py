@@ -18,6 +18,7 @@ from driftguard.monitoring.ledger.schema import ImageRow, monitor_row, segment_r
 from driftguard.monitoring.ledger.state_folder import StateFolder
 from driftguard.monitoring.outcome import JudgedWindow, PassOutcome
 from driftguard.monitoring.publishing import Publisher
+from driftguard.monitoring.references.sight import prove_sight
 from driftguard.monitoring.references.versions import Roster, Versions
 from driftguard.monitoring.sources.arrivals import Arrival, Feed, Readable
 from driftguard.monitoring.sources.intake import Intake
@@ -124,6 +125,7 @@ class MonitorPass:
         # Reports come first so that the links work; dashboards, which can hang, come after.
         self._attempt("writing reports", self._publisher.write_reports)
         if not self._backfill:
+            self._attempt("trying the references' sight", self._prove_sight)
             self._attempt("queueing reminders", self._remind)
             self._attempt("sending alerts", self._send)
         return self.outcome.n_messages
@@ -214,6 +216,10 @@ class MonitorPass:
                 news = f"The last {row.failed_passes} passes failed: {self.outcome.error}"
                 incidents.open("failure", "", plain(news))
         self.outcome.incidents += incidents.changes
+
+    def _prove_sight(self) -> None:
+        found = prove_sight(self._versions, self._roster.active, self._now)
+        self.outcome.warnings += found
 
     def _remind(self) -> None:
         with self._ledger.begin() as session:

@@ -31,7 +31,7 @@ class PassOutcome:
     monitor: str
     busy: bool = False  # another run holds this monitor, so nothing was done
     error: str | None = None  # why the pass failed; free of secrets, as the warnings are
-    warnings: list[str] = field(default_factory=list)  # about work that a later pass tries again
+    warnings: list[str] = field(default_factory=list)  # none of which fails the pass
     n_taken: int = 0
     n_skipped: int = 0
     n_unsettled: int = 0

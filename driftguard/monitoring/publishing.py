@@ -18,6 +18,7 @@ from driftguard.monitoring.ledger.retention import (
 from driftguard.monitoring.ledger.schema import MonitorRow, SegmentRow, WindowRow, newest_windows
 from driftguard.monitoring.ledger.state_folder import StateFolder, exists
 from driftguard.monitoring.references.versions import Versions
+from driftguard.reference.criteria import Criteria
 from driftguard.reference.result import Result
 from driftguard.rendering.context import MonitorContext, WindowSummary
 from driftguard.reporting.dashboard import prune_windows, publish_window
@@ -36,8 +37,8 @@ class Publisher:
 
     def remember(self, window: WindowRow, result: Result) -> Result:
         """Keep a fresh result, so that it need not be worked out again from the stored scores."""
-        if not self._monitor.keep_pixels:
-            result = _without_pixels(result)
+        if not self._monitor.keep_pixels:  # the reference may hold pixels all the same
+            result = replace(result, examples=result.examples.without_pixels())
         self._results[window.number] = result
         return result
 
@@ -85,12 +86,19 @@ class Publisher:
             if (scores := self._folder.read_scores(window.number)) is None:
                 return None
             version = self._versions.get(window.segment, window.reference_version)
-            result = self._versions.load(version).check(
-                scores,
-                alpha=window.result["alpha"],
-                min_effect=window.result["min_effect"],
-                consecutive=window.consecutive,
+            stored = window.result
+            criteria = Criteria(
+                stored["alpha"], stored["min_effect"], consecutive=window.consecutive
             )
+            # The stored scores cannot tell how much of a sampled window was unreadable.
+            share = None if stored["status"] == "insufficient_data" else 0.0
+            result = self._versions.load(version).judge.check(
+                scores, criteria, unreadable_share=share
+            )
+            told = {
+                "calibration_reason": stored.get("calibration_reason", result.calibration_reason)
+            }
+            result = replace(result, **told)
             self.remember(window, result)
         return self._results[window.number]
 
@@ -113,17 +121,6 @@ class Publisher:
             drift_started=window.drift_started,
             alerting=window.alerting,
         )
-
-
-def _without_pixels(result: Result) -> Result:
-    """The reference may hold pixels even though the monitor is to show none."""
-    if (exhibits := result._exhibits) is None:
-        return result
-    novel, typical = (
-        tuple(replace(example, jpeg=None) for example in examples)
-        for examples in (exhibits.novel, exhibits.typical)
-    )
-    return replace(result, _exhibits=replace(exhibits, novel=novel, typical=typical))
 
 
 def _latest_of_each_segment(

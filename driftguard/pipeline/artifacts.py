@@ -17,7 +17,8 @@ from driftguard.monitoring.config.secrets import describe_error
 
 if TYPE_CHECKING:
     from driftguard.monitoring.outcome import JudgedWindow, PassOutcome
-    from driftguard.reference.result import Example, Result
+    from driftguard.reference.result import Result
+    from driftguard.rendering.verdict import Example
 
 _MOST_WINDOWS = 50
 _MOST_EXAMPLES = 4
@@ -62,9 +63,9 @@ def _verdict(result: Result) -> list[str]:
     from driftguard.rendering.wording import headline
 
     parts = [f"## {headline(result)}", _text(result.summary)]
-    if result.status == "drift" and (exhibits := result._exhibits):
-        parts += _pictures("Most novel", exhibits.novel)
-        parts += _pictures("Reference", exhibits.typical)
+    if result.status == "drift":
+        parts += _pictures("Most novel", result.examples.novel)
+        parts += _pictures("Reference", result.examples.typical)
     return parts
 
 

@@ -14,7 +14,7 @@ from driftguard.pipeline.failures import retried_task, without_secrets
 
 
 class GateClosed(DriftguardError):
-    """The images have drifted, or are too few to tell. `result` holds the verdict."""
+    """The images have drifted, or too few are readable to tell. `result` holds the verdict."""
 
     def __init__(self, result: driftguard.Result) -> None:
         super().__init__(result)  # so that it survives pickling
@@ -35,7 +35,9 @@ def drift_gate(
     # A second try at a generator would judge only what the first had left of it.
     with without_secrets(retry=not isinstance(images, Iterator)):
         if isinstance(reference, str | Path):
-            reference = driftguard.Reference.load(reference)
+            from driftguard.reference.opening import open_reference
+
+            reference = open_reference(reference, ordered=bool(options.get("consecutive")))
         result = reference.check(images, **options)
     emit_gate_event(result)
     create_gate_artifact(result)

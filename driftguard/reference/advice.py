@@ -2,7 +2,10 @@
 
 import numpy as np
 
-from driftguard.features.measures import DETAIL, TONE
+from driftguard.features.blocks.detail import DETAIL
+from driftguard.features.blocks.tone import TONE
+from driftguard.features.scores import Scores
+from driftguard.reference.baseline import Baseline
 from driftguard.reference.criteria import DEFAULT_ALPHA, DEFAULT_MIN_EFFECT
 from driftguard.reference.judge import Judge
 from driftguard.stats.effect import STANDARD_DEVIATIONS_PER_UNIT
@@ -15,8 +18,14 @@ NEAR_COPY_DISTANCE = 0.02  # squared, as a share of the usual between two images
 NEAR_COPY_SHARE = 0.1
 
 
-def cautions(judge: Judge, ordered: bool) -> tuple[str, ...]:
-    sample, found = judge.sample, []
+def cautions(judge: Judge, scores: Scores, ordered: bool) -> tuple[str, ...]:
+    baseline, choice = judge.baseline, judge.choice(ordered)
+    sample, found = baseline.sample, []
+    if len(scores.skipped) > len(scores):
+        found.append(
+            f"{len(scores.skipped):,} of the reference's files could not be read, and only "
+            f"{len(scores):,} could. It may lack much of what is normal."
+        )
     distinct = len(np.unique(sample.digests))
     if distinct < len(sample):
         found.append(
@@ -28,13 +37,16 @@ def cautions(judge: Judge, ordered: bool) -> tuple[str, ...]:
             f"With only {distinct} images, the reference will miss small shifts. A few hundred "
             "are better."
         )
-    if ordered and (strays := judge.stray_names()):
+    if ordered and choice.doubt:
+        found.append(choice.doubt)
+    in_time_order = not choice.calibrator.assumes_independence
+    if in_time_order and (strays := scores[baseline.time_order.strays].names):
         found.append(
             f"{len(strays):,} of the reference's images, such as {strays[0]}, are unlike all the "
             "rest. They are taken for a glitch, and do not count as normal."
         )
     unexplained = sample.groups is None and not ordered
-    if unexplained and (judge.images_look_dependent or _holds_near_copies(judge)):
+    if unexplained and (choice.doubt or _holds_near_copies(baseline)):
         found.append(
             "The reference's images look dependent: some are much alike, as frames of a video "
             "are. Unless told, checks will raise false alarms. Give their groups (groups=, "
@@ -46,13 +58,13 @@ def cautions(judge: Judge, ordered: bool) -> tuple[str, ...]:
 
 def smallest_shifts(judge: Judge, ordered: bool) -> str:
     """From single measures alone; the signatures often see less than this."""
-    sample = judge.sample
-    if ordered and judge.groups_look_dependent:
+    sample = judge.baseline.sample
+    if not judge.choice(ordered).calibrator.assumes_independence:
         windows = np.array_split(np.arange(len(sample)), max(8, len(sample) // TYPICAL_BATCH))
         share = DETECTABLE
     else:
         windows = list(np.arange(len(sample))[:, None])
-        held_out = judge.split.held_out
+        held_out = judge.baseline.split.held_out
         batch_units = TYPICAL_BATCH * len(held_out.unit_starts) / len(held_out.projection)
         error = np.sqrt(1 / max(5, batch_units) + 1 / len(held_out.unit_starts))
         share = max(DETECTABLE * error, DEFAULT_MIN_EFFECT * STANDARD_DEVIATIONS_PER_UNIT)
@@ -70,9 +82,9 @@ def smallest_shifts(judge: Judge, ordered: bool) -> str:
     )
 
 
-def _holds_near_copies(judge: Judge) -> bool:
-    blocks = judge.split.held_out.projection.blocks
-    points = np.hstack([blocks["thumbnail"].normal, blocks["layout"].normal])
+def _holds_near_copies(baseline: Baseline) -> bool:
+    blocks = baseline.split.held_out.projection.blocks
+    points = np.hstack([blocks[name].normal for name in ("thumbnail", "layout") if name in blocks])
     squares = np.square(points).sum(axis=1)
     distances = squares[:, None] + squares - 2 * points @ points.T
     usual = distances.mean()

@@ -11,15 +11,17 @@ DEFAULT_MIN_EFFECT = 0.05
 MIN_ALPHA = 1e-6
 
 Tests = Literal["all", "kl"]
+# Whether a batch is one stretch of time; "if_time" where the reference's order counts as time.
+Consecutive = bool | Literal["if_time"]
 
 
 @dataclass(frozen=True)
 class Criteria:
-    alpha: float
-    min_effect: float
-    tests: Tests
-    kl_threshold: float | None
-    consecutive: bool
+    alpha: float = DEFAULT_ALPHA
+    min_effect: float = DEFAULT_MIN_EFFECT
+    tests: Tests = "all"
+    kl_threshold: float | None = None
+    consecutive: Consecutive = "if_time"
 
     def __post_init__(self) -> None:
         if not MIN_ALPHA <= self.alpha < 1:

@@ -3,25 +3,24 @@
 import io
 import json
 import zipfile
-from dataclasses import asdict, dataclass
-from pathlib import Path
+from dataclasses import asdict, dataclass, replace
 
 from driftguard.errors import DriftguardError
 from driftguard.features.fingerprint import SIGNATURE
 from driftguard.features.scores import Scores
 from driftguard.features.settings import Precision
-from driftguard.storage.files import read_bytes, write_atomically
-from driftguard.storage.names import public_name
+from driftguard.reference.order import Order
 from driftguard.uen.weights import SHIPPED, Weights
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST, SCORES, WEIGHTS = "driftguard-reference.json", "scores.parquet", "weights.safetensors"
 
 
 @dataclass(frozen=True)
 class Manifest:
     created: str
-    ordered: bool
+    ordered: bool  # part of the id
+    order: Order | None  # None in format 1
     keep_pixels: bool
     max_pixels: int
     precision: Precision
@@ -34,11 +33,11 @@ class Stored:
     weights: Weights
 
 
-def write_reference(stored: Stored, location: str | Path) -> None:
+def pack(stored: Stored) -> bytes:
     manifest = {
         "format": FORMAT_VERSION,
         **asdict(stored.manifest),
-        "fingerprint": asdict(stored.scores.fingerprint),
+        "fingerprint": stored.scores.fingerprint.to_header()["fingerprint"],
     }
     members = {MANIFEST: json.dumps(manifest, indent=2).encode(), SCORES: stored.scores.to_bytes()}
     if not stored.weights.shipped:
@@ -47,36 +46,24 @@ def write_reference(stored: Stored, location: str | Path) -> None:
     with zipfile.ZipFile(buffer, "w") as archive:
         for name, content in members.items():
             archive.writestr(zipfile.ZipInfo(name), content)
-    write_atomically(location, buffer.getvalue())
+    return buffer.getvalue()
 
 
-def read_reference(location: str | Path) -> Stored:
-    name = public_name(str(location))
-    try:
-        content = read_bytes(location)
-    except FileNotFoundError:
-        raise DriftguardError(
-            f"There is no reference file {name}. `driftguard reference build` makes one."
-        ) from None
+def unpack(content: bytes, name: str) -> Stored:
+    """`name` is for messages."""
     try:
         with zipfile.ZipFile(io.BytesIO(content)) as archive:
-            return _unpack(archive)
+            return _read(archive)
     except DriftguardError as error:
         raise DriftguardError(f"{name}: {error}") from None
     except (zipfile.BadZipFile, KeyError, TypeError, ValueError, RuntimeError, EOFError):
         raise DriftguardError(f"{name} is damaged, or is not a driftguard reference.") from None
 
 
-def _unpack(archive: zipfile.ZipFile) -> Stored:
-    manifest = json.loads(archive.read(MANIFEST))
-    if (version := manifest.pop("format")) != FORMAT_VERSION:
-        raise DriftguardError(
-            f"The reference has format {version}, and this driftguard reads format "
-            f"{FORMAT_VERSION}. Upgrade driftguard."
-        )
-    del manifest["fingerprint"]  # for people; the scores carry their own
+def _read(archive: zipfile.ZipFile) -> Stored:
+    manifest = _manifest(archive.read(MANIFEST))
     scores = Scores.from_bytes(archive.read(SCORES))
-    fingerprint = scores.fingerprint
+    fingerprint = replace(scores.fingerprint, precision=manifest.precision)
     own_weights = WEIGHTS in archive.namelist()
     if fingerprint.signature != SIGNATURE or not (own_weights or fingerprint.weights in SHIPPED):
         raise DriftguardError(
@@ -87,4 +74,16 @@ def _unpack(archive: zipfile.ZipFile) -> Stored:
         weights = Weights(archive.read(WEIGHTS), fingerprint.weights)
     else:
         weights = Weights.read(fingerprint.weights)
-    return Stored(Manifest(**manifest), scores, weights)
+    return Stored(manifest, replace(scores, fingerprint=fingerprint), weights)
+
+
+def _manifest(content: bytes) -> Manifest:
+    fields = json.loads(content)
+    if (version := fields.pop("format")) not in range(1, FORMAT_VERSION + 1):
+        raise DriftguardError(
+            f"The reference has format {version}, and this driftguard reads up to format "
+            f"{FORMAT_VERSION}. Upgrade driftguard."
+        )
+    del fields["fingerprint"]  # for people; the scores carry their own
+    order = fields.pop("order", None)
+    return Manifest(**fields, order=order and Order(order["evidence"], tuple(order["kinds"])))

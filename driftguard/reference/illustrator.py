@@ -7,64 +7,83 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from driftguard.features.measures import GRIDS, TOLERANCES, grid
+from driftguard.features.blocks import layout
 from driftguard.features.scores import Scores
 from driftguard.features.views import PREVIEW_SIDE
-from driftguard.reference.result import Example, Exhibits
+from driftguard.reference.baseline import Baseline
+from driftguard.reference.trial import Trial
+from driftguard.rendering.verdict import Example, ExampleImages, PlotData
 from driftguard.stats.kde import Kernel
+from driftguard.stats.sample import Rows
 
 EXAMPLES = 8
-MAP_SIDE = GRIDS["brightness"][0]
+MAP_SIDE = layout.GRIDS["brightness"][0]
 
 
-class ReferenceExhibits:
-    """The reference's half of every exhibit, worked out once."""
+class Illustrator:
+    """Works out the reference's half of each picture once."""
 
-    def __init__(self, scores: Scores, typical: tuple[Example, ...]) -> None:
-        self._nll = scores._column("nll")
-        self._heatmap = _mean_heatmap(scores)
-        layout = scores._block("layout")
-        self._layout = layout.mean(axis=0)
-        self._layout_sd = layout.std(axis=0) + TOLERANCES["layout"]
-        self._typical = typical
+    def __init__(self, scores: Scores, baseline: Baseline, keep_pixels: bool) -> None:
+        self._keep_pixels = keep_pixels
+        self._nll = baseline.sample.nll
+        self._blocks = baseline.sample.blocks
+        rows = showable_rows(scores)
+        split = baseline.split
+        p_values = split.novelty_p_values(split.projector.project(baseline.sample[rows]))
+        most_usual = np.argsort(-p_values, kind="stable")[:EXAMPLES]
+        self._typical = self._examples(scores, rows[most_usual], p_values[most_usual])
 
-    def beside(self, batch: Scores, kernel: Kernel, novel: tuple[Example, ...]) -> Exhibits:
-        moves = np.abs(batch._block("layout").mean(axis=0) - self._layout) / self._layout_sd
-        maps = [
-            np.kron(grid(moves, name), np.ones((MAP_SIDE // side,) * 2))
-            for name, (side, _) in GRIDS.items()
-        ]
-        return Exhibits(
+    def examples(self, batch: Scores, trial: Trial) -> ExampleImages:
+        distinct = np.unique(trial.batch.digests, return_index=True)[1]
+        chosen = distinct[np.argsort(-trial.projection.novelty[distinct], kind="stable")[:EXAMPLES]]
+        novel = self._examples(batch, trial.rows[chosen], trial.novelty_p_values[chosen])
+        return ExampleImages(novel, self._typical)
+
+    def plots(self, batch: Scores, kernel: Kernel) -> PlotData:
+        return PlotData(
             nll_grid=kernel.grid,
             reference_density=kernel.density(self._nll),
-            batch_density=kernel.density(batch._column("nll")),
-            reference_heatmap=self._heatmap,
-            batch_heatmap=_mean_heatmap(batch),
-            change_map=np.max(maps, axis=0),
-            novel=novel,
-            typical=self._typical,
+            batch_density=kernel.density(batch.table.column("nll")),
+            patch_costs=self._patch_costs(batch),
+            change_map=self._change_map(batch),
+        )
+
+    def _patch_costs(self, batch: Scores) -> NDArray[np.float64] | None:
+        if "heatmap" not in self._blocks or "heatmap" not in batch.table:
+            return None
+        sides = (self._blocks["heatmap"], batch.table.block("heatmap"))
+        means = np.array([side.mean(axis=0, dtype=np.float64) for side in sides])
+        return means.reshape(2, int(means.shape[1] ** 0.5), -1)
+
+    def _change_map(self, batch: Scores) -> NDArray[np.float64] | None:
+        if "layout" not in self._blocks or "layout" not in batch.table:
+            return None
+        usual = self._blocks["layout"]
+        moves = np.abs(batch.table.block("layout").mean(axis=0) - usual.mean(axis=0))
+        moves = moves / (usual.std(axis=0) + layout.BLOCK.tolerances(usual))
+        maps = [
+            np.kron(layout.grid(moves, name), np.ones((MAP_SIDE // side,) * 2))
+            for name, (side, _) in layout.GRIDS.items()
+        ]
+        largest: NDArray[np.float64] = np.max(maps, axis=0)
+        return largest
+
+    def _examples(
+        self, scores: Scores, rows: Rows, p_values: Iterable[float]
+    ) -> tuple[Example, ...]:
+        chosen = scores[rows] if self._keep_pixels else scores[rows].without_pixels()
+        columns = map(chosen.table.values, ("name", "preview", "width", "height"))
+        return tuple(
+            Example(name, float(p_value), preview and _in_proportion(preview, (width, height)))
+            for p_value, name, preview, width, height in zip(p_values, *columns, strict=True)
         )
 
 
-def showable_rows(scores: Scores) -> NDArray[np.intp]:
+def showable_rows(scores: Scores) -> Rows:
     """A few rows picked by their pixels' hash: the only ones whose previews a reference keeps."""
-    distinct = np.unique(scores._column("digest"), return_index=True)[1]
-    has_preview = scores._table["preview"].is_valid().to_numpy()[distinct]
+    distinct = np.unique(scores.table.column("digest"), return_index=True)[1]
+    has_preview = scores.table.filled("preview")[distinct]
     return distinct[np.argsort(has_preview, kind="stable")[-2 * EXAMPLES :]]
-
-
-def examples(
-    scores: Scores, rows: Iterable[int], p_values: Iterable[float], keep_pixels: bool
-) -> tuple[Example, ...]:
-    chosen = scores[list(rows)]
-    previews = (chosen if keep_pixels else chosen.without_pixels())._values("preview")
-    sizes = zip(chosen._values("width"), chosen._values("height"), strict=True)
-    return tuple(
-        Example(name, float(p_value), preview and _in_proportion(preview, size))
-        for name, p_value, preview, size in zip(
-            chosen.names, p_values, previews, sizes, strict=True
-        )
-    )
 
 
 def _in_proportion(preview: bytes, size: tuple[int, int]) -> bytes:
@@ -74,8 +93,3 @@ def _in_proportion(preview: bytes, size: tuple[int, int]) -> bytes:
     image = Image.open(io.BytesIO(preview), formats=["JPEG"])
     image.resize((width, height)).save(buffer, "JPEG", quality=90)
     return buffer.getvalue()
-
-
-def _mean_heatmap(scores: Scores) -> NDArray[np.float64]:
-    mean: NDArray[np.float64] = scores._block("heatmap").mean(axis=0, dtype=np.float64)
-    return mean.reshape(int(mean.size**0.5), -1)

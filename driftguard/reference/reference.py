@@ -2,15 +2,11 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import astuple, replace
-from datetime import UTC, datetime
+from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
-
-import numpy as np
-import pandas as pd
 
 from driftguard.errors import DriftguardError, warn
 from driftguard.features.embedder import pretrained_name
@@ -18,14 +14,19 @@ from driftguard.features.scores import Scores
 from driftguard.features.scoring import Scorer, score
 from driftguard.features.settings import Settings
 from driftguard.reference import advice
+from driftguard.reference.baseline import Baseline
+from driftguard.reference.building import Groups, assemble, settings_of, with_groups, with_scores
 from driftguard.reference.criteria import DEFAULT_ALPHA, DEFAULT_MIN_EFFECT, Criteria, Tests
-from driftguard.reference.file import Manifest, Stored, read_reference, write_reference
-from driftguard.reference.illustrator import showable_rows
+from driftguard.reference.file import Stored, pack, unpack
 from driftguard.reference.judge import Judge
-from driftguard.reference.result import ReferenceInfo, Result
-from driftguard.uen.weights import SHIPPED, Weights
-
-Groups = Iterable[Any] | None
+from driftguard.reference.order import Order
+from driftguard.reference.result import Result
+from driftguard.reference.sight import blind_spot
+from driftguard.rendering.verdict import ReferenceInfo
+from driftguard.stats.sample import Sample
+from driftguard.storage.errors import IsAFolder
+from driftguard.storage.files import read_bytes, write_atomically
+from driftguard.storage.names import public_name
 
 
 class Reference:
@@ -34,7 +35,11 @@ class Reference:
     def __init__(self, stored: Stored, device: str, content: Callable[[Any], Any] | None) -> None:
         scores, manifest = stored.scores, stored.manifest
         fingerprint = scores.fingerprint
-        self._stored = stored
+        baseline = Baseline(scores, Sample.of(scores))
+        order = manifest.order or Order.of_format_1(
+            scores, manifest.ordered, lambda: baseline.dependent_within_kinds
+        )
+        self._stored = replace(stored, manifest=replace(manifest, order=order))
         self._settings = Settings(
             weights=fingerprint.weights if stored.weights.shipped else stored.weights,
             tiles=fingerprint.tiles,
@@ -53,7 +58,7 @@ class Reference:
             fingerprint.weights,
             fingerprint.weights_sha256,
         )
-        self._judge = Judge(scores, self._info, manifest.keep_pixels)
+        self.judge = Judge(scores, baseline, order, self._info, manifest.keep_pixels)
 
     @classmethod
     def build(
@@ -69,24 +74,13 @@ class Reference:
 
         groups: One label an image, for images that are not independent (clip, part, patient).
         ordered: The images are in time order, so checks treat batches as consecutive windows.
-            A table with a time column is put in that order, and implies this.
+            A table with a time column is put in that order, and implies this unless its
+            images are sorted into folders by kind.
         """
-        scores = _with_groups(score(images, settings, progress=progress), groups)
-        settings = settings or scores._settings or _settings_of(scores)
-        if not len(scores):
-            raise DriftguardError(_nothing_readable(scores))
-        times = scores._column("time")
-        if not pd.isna(times).any() and times.min() < times.max():
-            scores = replace(scores[np.argsort(times, kind="stable")], skipped=scores.skipped)
-            ordered = True
-        weights = Weights.read(settings.weights)
-        if weights.sha256 != scores.fingerprint.weights_sha256:
-            raise DriftguardError(f"{weights.origin} is not the file that made these scores.")
-        manifest = Manifest(
-            _now(), ordered, settings.keep_pixels, settings.max_pixels, settings.precision
-        )
-        module = None if isinstance(settings.content, str) else settings.content
-        reference = cls._trimmed(Stored(manifest, scores, weights), settings.device, module)
+        scores = with_groups(score(images, settings, progress=progress), groups)
+        settings = settings or settings_of(scores)
+        stored = assemble(scores, settings, stated=ordered, for_monitor=False)
+        reference = cls(stored, settings.device, _own_module(settings))
         for note in reference.notes:
             warn(note)
         return reference
@@ -100,18 +94,29 @@ class Reference:
         content: Callable[[Any], Any] | None = None,
     ) -> "Reference":
         """`content`: the torch module of the content view, if it was built with one of yours."""
-        return cls(read_reference(location), device, content)
+        name = public_name(str(location))
+        try:
+            return cls(unpack(read_bytes(location), name), device, content)
+        except IsAFolder:
+            raise DriftguardError(
+                f"{name} is a folder, not a reference file. `driftguard reference build` and "
+                "Reference.build make one from a folder."
+            ) from None
+        except FileNotFoundError:
+            raise DriftguardError(
+                f"There is no reference file {name}. `driftguard reference build` makes one."
+            ) from None
 
     def save(self, location: str | Path) -> None:
-        write_reference(self._stored, location)
+        write_atomically(location, self.to_bytes())
+
+    def to_bytes(self) -> bytes:
+        return pack(self._stored)
 
     def score(self, images: Any, *, progress: bool = False) -> Scores:
         """Score images with this reference's weights and settings."""
         if isinstance(images, Scores):
-            expected = self.scores.fingerprint
-            if images.fingerprint.content is None and self.settings.content is None:
-                expected = replace(expected, content=None)  # embeddings may yet be added
-            expected.require_same(images.fingerprint)
+            self.scores.fingerprint.require_comparable(images.fingerprint)
             return images if self.settings.keep_pixels else images.without_pixels()
         return self._scorer.score(images, progress)
 
@@ -136,17 +141,10 @@ class Reference:
         consecutive: The batch is one stretch of time, to be judged against the way the
             reference's stretches vary. By default, whether the reference is `ordered`.
         """
-        if consecutive is None:
-            consecutive = self.ordered
-        criteria = Criteria(float(alpha), float(min_effect), tests, kl_threshold, consecutive)
-        scores = _with_groups(self.score(images, progress=progress), groups)
-        if self.scores.fingerprint.content and not scores.fingerprint.content:
-            raise DriftguardError(
-                "This reference has a content view of your own. Pass the module to Reference.load("
-                "content=...), or check reference.score(images).with_embeddings(...)."
-            )
-        self.scores.fingerprint.require_same(scores.fingerprint)
-        return self._judge.check(scores, criteria)
+        in_time = self.ordered if consecutive is None else bool(consecutive)
+        criteria = Criteria(float(alpha), float(min_effect), tests, kl_threshold, in_time)
+        scores = with_groups(self.score(images, progress=progress), groups)
+        return self.judge.check(scores, criteria)
 
     def extended(self, images: Any, groups: Groups = None) -> "Reference":
         """A new reference with these images after its own.
@@ -154,12 +152,13 @@ class Reference:
         A consecutive window that resembles them is then normal. An independent batch is compared
         with the whole mixture.
         """
-        scores = Scores.concat([self.scores, _with_groups(self.score(images), groups)])
-        stored = Stored(
-            replace(self._stored.manifest, created=_now()), scores, self._stored.weights
-        )
-        module = None if isinstance(self.settings.content, str) else self.settings.content
-        return self._trimmed(stored, self.settings.device, module)
+        added = with_groups(self.score(images), groups)
+        return self.replaced_by(Scores.concat([self.scores, added]))
+
+    def replaced_by(self, scores: Scores) -> "Reference":
+        """A reference of these scores, with this one's settings and kind of order."""
+        stored = with_scores(self._stored, self.score(scores))
+        return Reference(stored, self.settings.device, _own_module(self.settings))
 
     @property
     def scores(self) -> Scores:
@@ -175,17 +174,18 @@ class Reference:
 
     @property
     def ordered(self) -> bool:
-        return self._stored.manifest.ordered
+        return self._stored.manifest.ordered and self.judge.order.is_time
 
     @cached_property
     def notes(self) -> tuple[str, ...]:
         """Weaknesses of this reference, each with its remedy."""
-        return advice.cautions(self._judge, self.ordered)
+        blind = blind_spot(self.judge, self.settings, Criteria())
+        return (*advice.cautions(self.judge, self.scores, self.ordered), *filter(None, [blind]))
 
     @cached_property
     def sensitivity(self) -> str:
         """The smallest shifts that it can be expected to detect, in a sentence."""
-        return advice.smallest_shifts(self._judge, self.ordered)
+        return advice.smallest_shifts(self.judge, self.ordered)
 
     def __repr__(self) -> str:
         return f"<Reference {self.info.id} of {self.info.n_images} images>"
@@ -194,60 +194,15 @@ class Reference:
     def _scorer(self) -> Scorer:
         return Scorer(self.settings)
 
-    @classmethod
-    def _trimmed(
-        cls, stored: Stored, device: str, content: Callable[[Any], Any] | None
-    ) -> "Reference":
-        """A reference that keeps no pixels but the previews that its reports show."""
-        scores = stored.scores
-        previews = [None] * len(scores)
-        if stored.manifest.keep_pixels:
-            rows = showable_rows(scores)
-            for row, preview in zip(rows, scores[rows]._values("preview"), strict=True):
-                previews[row] = preview
-        return cls(
-            replace(stored, scores=scores._with_column("preview", previews)), device, content
-        )
 
-
-def _with_groups(scores: Scores, groups: Groups) -> Scores:
-    if groups is None:
-        return scores
-    if isinstance(groups, str | Mapping) or not isinstance(groups, Iterable):
-        raise DriftguardError(
-            f"groups, the second argument, takes one label an image, not a {type(groups).__name__}."
-        )
-    labels = groups.tolist() if hasattr(groups, "tolist") else list(groups)
-    chosen = (labels[row] for row in scores._rows_among(len(labels), "group labels"))
-    return scores._with_column(
-        "group", [None if pd.isna(label) is True else str(label) for label in chosen]
-    )
-
-
-def _settings_of(scores: Scores) -> Settings:
-    if scores.fingerprint.weights not in SHIPPED:
-        raise DriftguardError(
-            f"These scores were made with {scores.fingerprint.weights}. "
-            "Pass the settings that they were made with."
-        )
-    has_pixels = scores._table["preview"].null_count < len(scores)
-    return Settings(weights=scores.fingerprint.weights, keep_pixels=has_pixels)
-
-
-def _nothing_readable(scores: Scores) -> str:
-    if not scores.skipped:
-        return "No images were found to build a reference from."
-    first = scores.skipped[0]
-    return f"None of the {len(scores.skipped)} files could be read. {first.name}: {first.reason}."
+def _own_module(settings: Settings) -> Callable[[Any], Any] | None:
+    return None if isinstance(settings.content, str) else settings.content
 
 
 def _identity(stored: Stored) -> str:
-    scores = stored.scores
-    digest = hashlib.sha256(scores._column("digest").astype("<i8").tobytes())
-    described = [astuple(scores.fingerprint), scores._values("group"), stored.manifest.ordered]
+    table = stored.scores.table
+    digest = hashlib.sha256(table.column("digest").astype("<i8").tobytes())
+    fingerprint = stored.scores.fingerprint.to_header()["fingerprint"]
+    described = [list(fingerprint.values()), table.values("group"), stored.manifest.ordered]
     digest.update(json.dumps(described).encode())
     return digest.hexdigest()[:12]
-
-
-def _now() -> str:
-    return datetime.now(UTC).isoformat(timespec="seconds")

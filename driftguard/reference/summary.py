@@ -1,29 +1,43 @@
 """The verdict in a sentence."""
 
 from driftguard.features.scores import Scores
-from driftguard.reference.criteria import DEFAULT_ALPHA
-from driftguard.reference.result import Result
+from driftguard.rendering.verdict import Verdict
 
 
-def drift_summary(result: Result) -> str:
-    return f"Drift in these {result.n_images:,} images. {result.causes[0].message}"
+def summarize(verdict: Verdict) -> str:
+    images = f"these {verdict.n_images:,} images"
+    if verdict.kl_threshold is not None:
+        side = "above" if verdict.status == "drift" else "within"
+        rule = f"KL is {verdict.kl:.3g}, {side} the fixed threshold of {verdict.kl_threshold:g}"
+        if verdict.status == "drift":
+            return f"Drift in {images}: {rule}. {verdict.causes[0].message}"
+        return f"{images.capitalize()} pass: {rule}."
+    if verdict.status == "drift":
+        return f"Drift in {images}. {verdict.causes[0].message}"
+    return f"{images.capitalize()} {_why_ok(verdict)}."
 
 
-def ok_summary(result: Result) -> str:
-    images = f"These {result.n_images:,} images"
-    if result.p_value <= result.alpha and result.effect <= result.min_effect:
+def _why_ok(verdict: Verdict) -> str:
+    if verdict.significant:
         return (
-            f"{images} differ from the reference, but too little to matter: the effect is "
-            f"{result.effect:.3f}, and the floor is {result.min_effect:g}."
+            "differ from the reference, but too little to matter: the effect is "
+            f"{verdict.effect:.3f}, and the floor is {verdict.min_effect:g}"
         )
-    if result.alpha < result.p_value <= DEFAULT_ALPHA and result.effect > result.min_effect:
+    if verdict.near_miss:
         return (
-            f"{images} seem to differ from the reference (p = {result.p_value:.2g}), but not "
-            f"surely enough for alpha {result.alpha:.2g}."
+            f"seem to differ from the reference (p = {verdict.p_value:.2g}), but not surely "
+            f"enough for alpha {verdict.alpha:.2g}"
         )
-    if result.calibration == "time_order":
-        return f"{images} are within the reference's normal variation over time."
-    return f"{images} look like the reference."
+    if verdict.calibration == "time_order":
+        return "are within the reference's normal variation over time"
+    return "look like the reference"
+
+
+def unreadable_summary(scores: Scores) -> str:
+    return (
+        f"No verdict: {len(scores.skipped):,} files could not be read, and the {len(scores):,} "
+        "that could are too small a share to vouch for them."
+    )
 
 
 def too_few_summary(scores: Scores, independent: int, needed: int) -> str:

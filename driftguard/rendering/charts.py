@@ -12,8 +12,8 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 from numpy.typing import NDArray
 
-from driftguard.reference.result import Exhibits
 from driftguard.rendering.context import WindowSummary
+from driftguard.rendering.verdict import PlotData
 from driftguard.rendering.wording import figure
 
 
@@ -55,29 +55,28 @@ class Timeline:
     time_ticks: list[Tick]
 
 
-def densities(exhibits: Exhibits) -> Densities:
-    grid = exhibits.nll_grid
+def densities(plots: PlotData) -> Densities:
+    grid = plots.nll_grid
     low, span = grid[0], (grid[-1] - grid[0]) or 1.0
-    peak = max(exhibits.reference_density.max(), exhibits.batch_density.max()) or 1.0
+    peak = max(plots.reference_density.max(), plots.batch_density.max()) or 1.0
 
     def points(density: NDArray[np.float64]) -> str:
         pairs = zip(100 * (grid - low) / span, 100 - 96 * density / peak, strict=True)
         return " ".join(f"{x:.2f},{y:.2f}" for x, y in pairs)
 
     ticks = [Tick(100 * (at - low) / span, figure(at, 5)) for at in round_values(low, low + span)]
-    return Densities(points(exhibits.reference_density), points(exhibits.batch_density), ticks)
+    return Densities(points(plots.reference_density), points(plots.batch_density), ticks)
 
 
-def patch_heatmaps(exhibits: Exhibits) -> tuple[Heatmap, Heatmap]:
+def patch_heatmaps(both: NDArray[np.float64]) -> tuple[Heatmap, Heatmap]:
     """The reference's and the batch's, on one scale."""
-    both = np.stack([exhibits.reference_heatmap, exhibits.batch_heatmap])
     low = float(both.min())
     high = max(float(both.max()), low + 1)  # a narrower scale would paint noise as a difference
     return _heatmap(both[0], low, high), _heatmap(both[1], low, high)
 
 
-def change_heatmap(exhibits: Exhibits) -> Heatmap:
-    change = np.abs(exhibits.change_map)
+def change_heatmap(change_map: NDArray[np.float64]) -> Heatmap:
+    change = np.abs(change_map)
     return _heatmap(change, 0, max(float(change.max()), 2))  # noise stays faint on this scale
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from driftguard.reference.result import Status
+from driftguard.rendering.verdict import Status
 
 
 @dataclass(frozen=True)

@@ -7,19 +7,19 @@ from functools import cache
 
 import jinja2
 
-from driftguard.reference.result import Result
 from driftguard.rendering import charts, wording
 from driftguard.rendering.context import MonitorContext, WindowSummary
+from driftguard.rendering.verdict import Verdict
 
 _MOST_EXAMPLES = 8
 _MOST_ROWS = 100  # of skipped files, of segments and of past windows
 _MOST_REASONS = 5
 
 
-def render_report(result: Result, context: MonitorContext | None = None) -> str:
+def render_report(result: Verdict, context: MonitorContext | None = None) -> str:
     page = _template().render(
         result=result,
-        exhibits=result._exhibits,
+        plots=result.plots,
         context=context,
         history=list(context.history)[-_MOST_ROWS:] if context else [],
         segments=sorted(context.segments, key=_urgency) if context else [],
@@ -30,9 +30,9 @@ def render_report(result: Result, context: MonitorContext | None = None) -> str:
     return wording.encodable(page)
 
 
-def render_for_notebook(result: Result) -> str:
+def render_for_notebook(result: Verdict) -> str:
     """The page in a frame, so that its style and the notebook's leave each other alone."""
-    height = 420 if result._exhibits is None else 760
+    height = 420 if result.plots is None else 760
     return (
         f'<iframe sandbox title="driftguard report" srcdoc="{html.escape(render_report(result))}" '
         f'style="width: 100%; height: {height}px; border: 0"></iframe>'

@@ -5,7 +5,8 @@ from datetime import UTC, datetime
 
 import numpy as np
 
-from driftguard.reference.result import CauseKind, Result, Status
+from driftguard.diagnosis.cause import CauseKind
+from driftguard.rendering.verdict import Status, Verdict
 
 STATUS_NAMES: dict[Status, str] = {
     "ok": "No drift",
@@ -31,14 +32,20 @@ _CAUSE_HEADLINES: dict[CauseKind, str] = {
 _LONGEST_TEXT = 400
 
 
-def headline(result: Result) -> str:
+def headline(result: Verdict) -> str:
     if result.status == "insufficient_data":
         if result.skipped and not result.n_images:
             return "No image could be read"
+        if len(result.skipped) > result.n_images:
+            return "Most files could not be read"
         return "Too few images to judge"
     if result.status == "ok":
-        if result.p_value <= result.alpha and result.effect <= result.min_effect:
+        if result.kl_threshold is not None:
+            return "KL is within the fixed threshold"
+        if result.significant:
             return "The change is too small to matter"
+        if result.near_miss:
+            return "A change is possible, but not sure"
         return "The images look like the reference"
     if result.causes:
         return _CAUSE_HEADLINES[result.causes[0].kind]

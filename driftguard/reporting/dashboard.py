@@ -3,14 +3,14 @@
 from datetime import datetime
 
 from driftguard import telemetry
-from driftguard.reference.result import Result
 from driftguard.rendering.context import MonitorContext
+from driftguard.rendering.verdict import Verdict
 from driftguard.reporting import window_keys
 from driftguard.reporting.workspaces import open_project
 
 
 def publish_window(
-    workspace: str, result: Result, context: MonitorContext, *, report_url: str | None = None
+    workspace: str, result: Verdict, context: MonitorContext, *, report_url: str | None = None
 ) -> None:
     """Add the window's snapshot, unless it is there already.
 

@@ -27,6 +27,7 @@ from driftguard.errors import DriftguardError
 from driftguard.features.scoring import score
 from driftguard.features.settings import Settings
 from driftguard.reference.criteria import DEFAULT_ALPHA, DEFAULT_MIN_EFFECT
+from driftguard.reference.opening import open_reference
 from driftguard.reference.reference import Reference
 from driftguard.reference.result import Result
 from driftguard.reporting import snapshot, widgets
@@ -71,7 +72,7 @@ class ImageScores(Descriptor):
         scores = score(paths.iloc[present].tolist(), self._settings)
         values = np.full((len(paths), len(_SCORES)), np.nan)
         if len(scores):
-            scored = present[scores._rows_among(len(present), "paths")]
+            scored = present[scores.rows_among(len(present), "paths")]
             values[scored] = scores.to_pandas()[list(_SCORES)]
         return {
             name: DatasetColumn(ColumnType.Numerical, pd.Series(column, index=paths.index))
@@ -104,7 +105,7 @@ class ImageDrift(SingleValueMetric):
         min_effect: float = DEFAULT_MIN_EFFECT,
         tests: list[Any] | None = None,
     ) -> None:
-        loaded = Reference.load(reference) if isinstance(reference, str | Path) else reference
+        loaded = open_reference(reference) if isinstance(reference, str | Path) else reference
         self._reference = loaded
         self.column, self.groups, self.alpha, self.min_effect = column, groups, alpha, min_effect
         self.reference_id = loaded.info.id if loaded else None

@@ -8,8 +8,8 @@ from typing import get_args
 
 from prometheus_client import CollectorRegistry, Gauge, generate_latest
 
-from driftguard.reference.result import Status
 from driftguard.rendering.context import WindowSummary
+from driftguard.rendering.verdict import Status
 from driftguard.rendering.wording import encodable
 from driftguard.storage.files import write_atomically
 

@@ -14,8 +14,8 @@ from evidently.core.serialization import ReportModel, SnapshotModel
 from evidently.legacy.tests.base_test import TestStatus
 from evidently.legacy.utils import NumpyEncoder
 
-from driftguard.reference.result import Result, Status
 from driftguard.rendering.context import MonitorContext
+from driftguard.rendering.verdict import Status, Verdict
 from driftguard.rendering.wording import STATUS_NAMES, encodable
 from driftguard.reporting import widgets, window_keys
 
@@ -32,7 +32,9 @@ _TEST_STATUSES: dict[Status, TestStatus] = {
 }
 
 
-def snapshot_json(result: Result, context: MonitorContext, key: str, report_url: str | None) -> str:
+def snapshot_json(
+    result: Verdict, context: MonitorContext, key: str, report_url: str | None
+) -> str:
     segment = segment_label(context.segment)
     series: dict[str, Mapping[str, float]] = {
         FIGURES: figures(result),
@@ -67,7 +69,7 @@ def segment_label(segment: str | None) -> str:
     return encodable(segment or "All images")
 
 
-def figures(result: Result) -> dict[str, float]:
+def figures(result: Verdict) -> dict[str, float]:
     """Without a verdict there is no effect or KL: a zero would be read as healthy."""
     skipped = len(result.skipped)
     volume = {
@@ -85,7 +87,7 @@ def figures(result: Result) -> dict[str, float]:
     }
 
 
-def verdict_test(result: Result, name: str, metric: MetricConfig) -> MetricTestResult:
+def verdict_test(result: Verdict, name: str, metric: MetricConfig) -> MetricTestResult:
     return MetricTestResult(
         id="image_drift",
         name=widgets.inert(name),

@@ -15,9 +15,9 @@ from evidently.legacy.renderers.html_widgets import (
     text_widget,
 )
 
-from driftguard.reference.result import Example, Exhibits, Result
 from driftguard.rendering.context import MonitorContext
 from driftguard.rendering.report import jpeg_uri
+from driftguard.rendering.verdict import Example, PlotData, Verdict
 from driftguard.rendering.wording import (
     STATUS_NAMES,
     effect_figure,
@@ -32,7 +32,7 @@ _MOST_EXAMPLES = 6
 _MOST_SKIPPED = 20
 
 
-def for_result(result: Result, subject: str, *, pictures: bool = True) -> list[BaseWidgetInfo]:
+def for_result(result: Verdict, subject: str, *, pictures: bool = True) -> list[BaseWidgetInfo]:
     title = inert(f"{subject}: {headline(result).lower()}")
     findings = [cause.message for cause in result.causes] or [result.summary]
     paragraphs = [f"#### {markdown_text(findings[0])}"]
@@ -41,14 +41,16 @@ def for_result(result: Result, subject: str, *, pictures: bool = True) -> list[B
         counter(title=title, counters=_counters(result)),
         text_widget(text="\n\n".join(paragraphs)),
     ]
-    if exhibits := result._exhibits:
-        novel = exhibits.novel[:_MOST_EXAMPLES]
+    if plots := result.plots:
+        novel = result.examples.novel[:_MOST_EXAMPLES]
         if pictures and any(example.jpeg for example in novel):
             widgets.append(_gallery("Most novel in this batch", novel))
-            widgets.append(_gallery("Typical of the reference", exhibits.typical[:_MOST_EXAMPLES]))
+            widgets.append(
+                _gallery("Typical of the reference", result.examples.typical[:_MOST_EXAMPLES])
+            )
         rows = [(str(n), each.name, figure(each.p_value, 2)) for n, each in enumerate(novel, 1)]
         widgets.append(_table("Most novel images", ["#", "Image", "Novelty p"], rows))
-        widgets.append(_densities(result, exhibits))
+        widgets.append(_densities(result, plots))
         tests = [
             (test.name, figure(test.statistic), figure(test.threshold), figure(test.p_value, 2))
             for test in result.tests
@@ -62,7 +64,7 @@ def for_result(result: Result, subject: str, *, pictures: bool = True) -> list[B
 
 
 def for_window(
-    result: Result, context: MonitorContext, report_url: str | None
+    result: Verdict, context: MonitorContext, report_url: str | None
 ) -> list[BaseWidgetInfo]:
     subject = " / ".join(filter(None, [context.monitor, context.segment]))
     # The UI holds every snapshot in memory, so only those worth looking into carry pictures.
@@ -92,7 +94,7 @@ def markdown_text(text: str) -> str:
     return re.sub(r"([\\`*_\[\]<>#~|!&])", r"\\\1", inert(text))
 
 
-def _counters(result: Result) -> list[CounterData]:
+def _counters(result: Verdict) -> list[CounterData]:
     counters = [CounterData("verdict", STATUS_NAMES[result.status])]
     if result.status != "insufficient_data":
         counters += [
@@ -131,13 +133,13 @@ def _gallery(title: str, examples: Sequence[Example]) -> BaseWidgetInfo:
     return _plot(title, go.Figure(layout=layout), WidgetSize.HALF)
 
 
-def _densities(result: Result, exhibits: Exhibits) -> BaseWidgetInfo:
-    grid = exhibits.nll_grid.round(4).tolist()
+def _densities(result: Verdict, plots: PlotData) -> BaseWidgetInfo:
+    grid = plots.nll_grid.round(4).tolist()
     curves = [
         go.Scatter(x=grid, y=density.round(4).tolist(), name=name, line_color=color, fill="tozeroy")
         for name, density, color in [
-            ("Reference", exhibits.reference_density, "#3672c9"),
-            ("This batch", exhibits.batch_density, "#e0771b"),
+            ("Reference", plots.reference_density, "#3672c9"),
+            ("This batch", plots.batch_density, "#e0771b"),
         ]
     ]
     title = f"Scores: KL {figure(result.kl)}, threshold {figure(result.tests[0].threshold)}"

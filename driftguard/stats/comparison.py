@@ -12,8 +12,8 @@ import pandas as pd
 import torch
 from numpy.typing import NDArray
 
+from driftguard.features.blocks.registry import block_of
 from driftguard.stats.kde import Kernel, divergence
-from driftguard.stats.permutation import Subsets
 from driftguard.stats.projection import Projection
 from driftguard.stats.sample import Rows
 
@@ -23,14 +23,8 @@ MOST_NOVEL_SHARE = 0.1
 # A measure that hardly varies among these images must not turn one odd image into a large z.
 MIN_MEASURE_SD = 0.7
 
-DESCRIPTIONS = {
+_DESCRIPTIONS = {
     "kl": "KL divergence between the densities of the thumbnails' erased-patch scores",
-    "thumbnail": "The network's signature of the whole picture",
-    "tiles": "The network's signature of tiles at native resolution",
-    "tone": "Brightness, contrast and colour",
-    "detail": "Sharpness, noise, compression and image size",
-    "layout": "Brightness, colour and sharpness across the frame",
-    "content": "Embeddings of what the picture shows",
     "one_measure": "The single measure of tone or detail that moved most",
     "one_place": "The single place in the frame that changed most",
     "spread": "How far images lie from the usual, on average",
@@ -40,6 +34,7 @@ DESCRIPTIONS = {
 }
 
 Floats = NDArray[np.float32]
+Subsets = NDArray[np.int64]
 
 
 @dataclass(frozen=True)
@@ -62,10 +57,17 @@ class Side:
     def columns(self) -> dict[str, Floats]:
         """The part of the table that does not depend on the other side, a row for each unit."""
         blocks = self.projection.blocks
+        singly = {
+            "one_measure": [
+                b.normal for n, b in blocks.items() if block_of(n).singly == "one_measure"
+            ],
+            "one_place": [
+                b.whitened for n, b in blocks.items() if block_of(n).singly == "one_place"
+            ],
+        }
         by_image = {
             **{name: block.directions() for name, block in blocks.items()},
-            "one_measure": np.hstack([blocks["tone"].normal, blocks["detail"].normal]),
-            "one_place": blocks["layout"].whitened,
+            **{name: np.hstack(parts) for name, parts in singly.items() if parts},
             "spread": np.column_stack([block.distance for block in blocks.values()]),
         }
         return {name: self.unit_means(values) for name, values in by_image.items()}
@@ -88,7 +90,8 @@ class Comparison:
         self._batch_is_drawn = self._n <= self._m
         self.observed = np.split(np.arange(self.population), [self._m])[self._batch_is_drawn]
         self._blocks = list(batch.projection.blocks)
-        self.names = ["kl", *self._blocks, "one_measure", "one_place", "spread", "far_off"]
+        self._singles = [name for name in _SINGLE_MEASURES if name in batch.columns]
+        self.names = ["kl", *self._blocks, *self._singles, "far_off"]
 
         nll = np.r_[fitted_nll, held_out.projection.nll, batch.projection.nll]
         self.kernel = Kernel.covering(nll, float(fitted_nll.std()), self._n)
@@ -119,7 +122,7 @@ class Comparison:
         table -= self._mean
         squares = table[:, self._at["squares"]] = self._square_lengths(table)
         self._total_squares = squares.sum(axis=0, dtype=np.float64)
-        self._sd = {name: table[:, self._at[name]].std(axis=0) for name in _SINGLE_MEASURES}
+        self._sd = {name: table[:, self._at[name]].std(axis=0) for name in self._singles}
         self._root_sizes = np.float32((1 / self._n + 1 / self._m) ** 0.5)
         self._table = torch.from_numpy(table)
 
@@ -134,10 +137,7 @@ class Comparison:
             [
                 self._kl(sums[:, self._at["kl"]]),
                 self._square_distances(sums),
-                np.abs(z["one_measure"]).max(axis=1),
-                np.abs(z["one_place"]).max(axis=1),
-                # One-sided: images that the coordinates were fitted on lie unusually near.
-                z["spread"].max(axis=1),
+                *(_sized(name, values).max(axis=1) for name, values in z.items()),
                 sums[:, self._at["far_off"]] / self._n + self._mean[self._at["far_off"]],
             ]
         )
@@ -151,8 +151,7 @@ class Comparison:
         """Of the mean of any one measure, in standard deviations, net of sampling noise."""
         gaps = self._batch_sums(self.observed[None])[0] * self._root_sizes**2
         moves = [
-            (gaps[self._at[name]] if name == "spread" else np.abs(gaps[self._at[name]]))
-            - NOISE_ALLOWANCE * sd * self._root_sizes
+            _sized(name, gaps[self._at[name]]) - NOISE_ALLOWANCE * sd * self._root_sizes
             for name, sd in self._sd.items()
         ]
         return max(0.0, float(np.concatenate(moves).max()))
@@ -189,6 +188,15 @@ class Comparison:
     def _square_lengths(self, rows: Floats) -> Floats:
         parts = (rows[:, self._at[name]] for name in self._blocks)
         return np.column_stack([np.einsum("ij,ij->i", part, part) for part in parts])
+
+
+def describe_test(name: str) -> str:
+    return _DESCRIPTIONS.get(name) or block_of(name).description
+
+
+def _sized(test: str, moves: Floats) -> Floats:
+    """The spread is one-sided: images that the coordinates were fitted on lie unusually near."""
+    return moves if test == "spread" else np.abs(moves)
 
 
 def _novelty_weights(novelty: Floats) -> Floats:

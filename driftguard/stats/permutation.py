@@ -1,11 +1,16 @@
 """One valid p-value from several statistics, by redrawing which units form the batch."""
 
 import math
-from typing import NamedTuple, Protocol
+from typing import Final, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import logsumexp
+
+from driftguard.features.blocks.registry import BLOCKS
+from driftguard.stats.calibrator import Calibrated
+from driftguard.stats.comparison import Comparison, Side, Subsets
+from driftguard.stats.sample import Sample
 
 FIRST_DRAWS = 255
 MIN_FULL_DRAWS = 999
@@ -20,15 +25,6 @@ _QUARTILE = 3
 MIN_DRAWS_BEYOND_A_KNOT = 8
 
 Floats = NDArray[np.float64]
-Subsets = NDArray[np.int64]
-
-
-class Calibrated(NamedTuple):
-    p_value: float
-    score: float
-    statistics: Floats  # (tests,), as are the next two
-    thresholds: Floats
-    p_values: Floats
 
 
 class Statistics(Protocol):
@@ -37,6 +33,32 @@ class Statistics(Protocol):
 
     def statistics(self, subsets: Subsets) -> Floats:
         """From subsets (draws, size) of the population to (draws, tests)."""
+
+
+class PermutationCalibrator:
+    """Healthy batches vary as random draws from the reference do. Exact for independent units."""
+
+    name: Final = "permutation"
+    assumes_independence = True
+
+    def __init__(self, held_out: Side) -> None:
+        self._held_out_units = len(held_out.unit_starts)
+
+    def tests(self, comparison: Comparison) -> list[str]:
+        return comparison.names
+
+    def smallest_p_value(self, batch: Side) -> float:
+        """The chance of drawing the batch or its mirror image, doubled for the draws' own error."""
+        units = len(batch.unit_starts)
+        smaller = min(units, self._held_out_units, 50)
+        return 4 / math.comb(units + self._held_out_units, smaller)
+
+    def calibrate(
+        self, batch: Sample, comparison: Comparison, alpha: float, deciding: NDArray[np.bool_]
+    ) -> Calibrated:
+        dominant = np.isin(comparison.names, [b.column for b in BLOCKS if b.dominant])
+        weights = np.where(dominant, float((~dominant).sum()), 1.0)
+        return permutation_test(comparison, alpha, weights * deciding)
 
 
 def permutation_test(tests: Statistics, alpha: float, weights: Floats) -> Calibrated:
@@ -69,12 +91,6 @@ def permutation_test(tests: Statistics, alpha: float, weights: Floats) -> Calibr
                 _at_least_the_first(rows) / len(rows),
             )
         draws = min(most, 4 * draws + 3)
-
-
-def smallest_p_value(batch_units: int, reference_units: int) -> float:
-    """The chance of drawing the batch itself, or its mirror image."""
-    smaller = min(batch_units, reference_units, 50)
-    return 2 / math.comb(batch_units + reference_units, smaller)
 
 
 def _at_least_the_first(values: Floats) -> NDArray[np.intp]:

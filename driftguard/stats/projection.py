@@ -6,17 +6,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from driftguard.features.measures import TOLERANCES
+from driftguard.features.blocks.registry import block_of
 from driftguard.stats.normal_scores import NormalScores
 from driftguard.stats.sample import Rows, Sample
 
-# Of the network's outputs: bits, and activations of about unit size.
-SIGNATURE_TOLERANCE = 0.01
-# Of embeddings, whose scale is unknown: a share of their root mean square.
-CONTENT_TOLERANCE = 0.01
 RIDGE = 0.1
-RIDGE_FOR_FEW_IMAGES = 0.2  # times measures an image
-MAX_CONTENT_FEATURES = 1024
+RIDGE_FOR_FEW_IMAGES = 0.2  # times the measures per image
+MAX_MEASURES = 1024
 
 Floats = NDArray[np.float32]
 
@@ -65,11 +61,13 @@ class Projection:
 
 
 class Projector:
-    def __init__(self, sample: Sample) -> None:
-        self._spaces = {name: _Space(name, block) for name, block in sample.blocks.items()}
+    """Normal scores and a whitening for each block, fitted on a sample."""
 
-    def place(self, sample: Sample) -> Projection:
-        blocks = {name: space.place(sample.blocks[name]) for name, space in self._spaces.items()}
+    def __init__(self, sample: Sample) -> None:
+        self._spaces = {name: _Space(name, block) for name, block in sample.tested.items()}
+
+    def project(self, sample: Sample) -> Projection:
+        blocks = {name: space.project(sample.blocks[name]) for name, space in self._spaces.items()}
         return Projection(blocks, sample.nll)
 
 
@@ -77,7 +75,7 @@ class _Space:
     def __init__(self, name: str, values: Floats) -> None:
         values = _narrowed(values)
         count, measures = values.shape
-        self._normal = NormalScores.fit(values, _tolerance(name, values))
+        self._normal = NormalScores.fit(values, block_of(name).tolerances(values))
         normal = self._normal(values)
         self._centre = normal.mean(axis=0)
         centred = (normal - self._centre).astype(np.float64)
@@ -90,7 +88,7 @@ class _Space:
         lengths = _log_length(squares / (1 - squares / count))
         self._usual_length, self._length_sd = float(lengths.mean()), float(lengths.std()) + 0.02
 
-    def place(self, values: Floats) -> Projected:
+    def project(self, values: Floats) -> Projected:
         normal = self._normal(_narrowed(values))
         whitened = (normal - self._centre) @ self._whitening
         lengths = _log_length(np.square(whitened).sum(axis=1))
@@ -101,18 +99,9 @@ def _log_length(squares: NDArray[np.floating]) -> Floats:
     return np.asarray(np.log1p(squares) / 2, np.float32)
 
 
-def _tolerance(name: str, values: Floats) -> NDArray[np.float64]:
-    if name in TOLERANCES:
-        return TOLERANCES[name]
-    if name == "content":
-        size = np.sqrt(np.square(values, dtype=np.float64).mean()) + 1e-12
-        return np.full(values.shape[1], CONTENT_TOLERANCE * size)
-    return np.full(values.shape[1], SIGNATURE_TOLERANCE)
-
-
 def _narrowed(values: Floats) -> Floats:
     """Very wide embeddings, summed in runs, so that whitening them stays quick."""
-    if values.shape[1] <= MAX_CONTENT_FEATURES:
+    if values.shape[1] <= MAX_MEASURES:
         return values
-    starts = np.arange(MAX_CONTENT_FEATURES) * values.shape[1] // MAX_CONTENT_FEATURES
+    starts = np.arange(MAX_MEASURES) * values.shape[1] // MAX_MEASURES
     return np.add.reduceat(values, starts, axis=1)

@@ -1,14 +1,14 @@
 """Scores as plain arrays, and their division into independent units."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from driftguard.features.blocks.registry import BLOCKS, block_of
 from driftguard.features.scores import Scores
-
-BLOCKS = ("thumbnail", "tiles", "tone", "detail", "layout", "content")
 
 Rows = NDArray[np.intp]
 
@@ -21,13 +21,13 @@ class Sample:
 
     @classmethod
     def of(cls, scores: Scores) -> "Sample":
-        groups = pd.factorize(scores._column("group"))[0]
+        groups = pd.factorize(scores.table.column("group"))[0]
         # An image without a label is a group by itself.
         unlabelled = groups < 0
         groups[unlabelled] = len(groups) + np.arange(unlabelled.sum())
         return cls(
-            {name: scores._block(name) for name in BLOCKS if scores._has(name)},
-            scores._column("digest"),
+            {column: scores.table.block(column) for column in blocks_in(scores)},
+            scores.table.column("digest"),
             groups if len(np.unique(groups)) < len(groups) else None,
         )
 
@@ -40,6 +40,14 @@ class Sample:
             self.digests[rows],
             None if self.groups is None else self.groups[rows],
         )
+
+    def only(self, columns: Collection[str]) -> "Sample":
+        blocks = {column: block for column, block in self.blocks.items() if column in columns}
+        return Sample(blocks, self.digests, self.groups)
+
+    @property
+    def tested(self) -> dict[str, NDArray[np.float32]]:
+        return {column: block for column, block in self.blocks.items() if block_of(column).tested}
 
     @property
     def nll(self) -> NDArray[np.float32]:
@@ -58,3 +66,8 @@ class Sample:
         if self.groups is None:
             return np.arange(len(self))
         return np.flatnonzero(np.diff(self.groups, prepend=-1))
+
+
+def blocks_in(scores: Scores) -> tuple[str, ...]:
+    """Those that this release knows; a later one's are kept in the scores, and passed over."""
+    return tuple(block.column for block in BLOCKS if block.column in scores.table)

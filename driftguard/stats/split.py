@@ -42,7 +42,7 @@ class Split:
 
         self.projector = Projector(fitted)
         self.fitted_nll = fitted.nll
-        self.held_out = Side(self.projector.place(held_out), held_out.unit_starts())
+        self.held_out = Side(self.projector.project(held_out), held_out.unit_starts())
         self._sorted_novelty = np.sort(self.held_out.projection.novelty)
 
     def novelty_p_values(self, projection: Projection) -> NDArray[np.float64]:

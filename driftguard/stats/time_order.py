@@ -1,18 +1,19 @@
 """Judging a window against how much the reference's own consecutive stretches vary.
 
 A camera's light and subject drift all day, so any window differs from the whole reference. Each
-part of the reference is therefore placed in coordinates learned without it, as a later window
+part of the reference is therefore projected into coordinates learned without it, as a later window
 will be, and windows slid along the result show what a healthy one looks like.
 """
 
-from typing import NamedTuple
+from typing import Final, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import stdtr, stdtrit
 
+from driftguard.stats.calibrator import Calibrated
+from driftguard.stats.comparison import Comparison, Side
 from driftguard.stats.kde import Kernel, divergence
-from driftguard.stats.permutation import Calibrated
 from driftguard.stats.projection import Projection, Projector
 from driftguard.stats.sample import Rows, Sample
 from driftguard.stats.split import MAX_FITTED
@@ -46,32 +47,43 @@ class _Series(NamedTuple):
 
 
 class TimeOrderCalibrator:
+    name: Final = "time_order"
+    assumes_independence = False
+
     def __init__(self, sample: Sample) -> None:
-        parts = _placed_by_the_others(sample)
+        parts = _projected_by_the_others(sample)
         stray = Projection.concat(parts).novelty > STRAY_NOVELTY
         few = stray.sum() <= min(MAX_STRAYS, MAX_STRAY_SHARE * len(sample))
         self.strays = np.flatnonzero(stray & few)
         if len(self.strays):
             sample = sample[np.flatnonzero(~stray)]
-            parts = _placed_by_the_others(sample)
+            parts = _projected_by_the_others(sample)
         self._reference = _Series(Projection.concat(parts), sample.digests)
         self._projector = _projector(sample, np.arange(len(sample)))
-        self.names = ["kl", *sample.blocks, *LESSER_TESTS[1:]]
+        self._names = ["kl", *sample.tested, *LESSER_TESTS[1:]]
         self._healthy: dict[int, Floats] = {}
         unseen = np.clip(MIN_SD_PER_SLOW_SHARE * _slow_share(parts), MIN_SD, MAX_MIN_SD)
         self._min_sd = unseen * np.where(self._are_distances(), 1, MIN_SD_RATIO_OF_DISTANCES)
-        self._min_sd[self.names.index("repeats")] = MIN_SD
-        self._min_sd[self.names.index("stillness")] = MIN_STILLNESS_SD
+        self._min_sd[self._names.index("repeats")] = MIN_SD
+        self._min_sd[self._names.index("stillness")] = MIN_STILLNESS_SD
 
-    def test(self, window: Sample, alpha: float, deciding: NDArray[np.bool_]) -> Calibrated:
+    def tests(self, comparison: Comparison) -> list[str]:
+        return self._names
+
+    def smallest_p_value(self, batch: Side) -> float:
+        return 0.0  # the tails are fitted
+
+    def calibrate(
+        self, batch: Sample, comparison: Comparison, alpha: float, deciding: NDArray[np.bool_]
+    ) -> Calibrated:
         count = len(self._reference.digests)
         # Shorter stretches vary more, so they can stand in for a longer window.
-        length = min(len(window), count // PARTS)
+        length = min(len(batch), count // PARTS)
         healthy = self._healthy_statistics(length)
         nll = self._reference.projection.nll
-        kernel = Kernel.covering(np.r_[nll, window.nll], float(nll.std()), len(window))
-        kl = divergence(kernel.masses(window.nll).mean(axis=0), kernel.masses(nll).mean(axis=0))
-        series = _Series(self._projector.place(window), window.digests)
+        kernel = Kernel.covering(np.r_[nll, batch.nll], float(nll.std()), len(batch))
+        kl = divergence(kernel.masses(batch.nll).mean(axis=0), kernel.masses(nll).mean(axis=0))
+        series = _Series(self._projector.project(batch), batch.digests)
         observed = _statistics(series, slice(None), float(kl), length)
 
         stretches = count / length
@@ -85,7 +97,7 @@ class TimeOrderCalibrator:
         as_extreme = (healthy >= observed).mean(axis=0).clip(min=1e-300)
         log_p = np.log(np.maximum(stdtr(freedom, (centre - seen) / scale), as_extreme))
 
-        weights = np.where(np.isin(self.names, LESSER_TESTS), LESSER_WEIGHT, 1.0)[deciding]
+        weights = np.where(np.isin(self._names, LESSER_TESTS), LESSER_WEIGHT, 1.0)[deciding]
         score = float(np.max(np.log(weights / weights.sum()) - log_p[deciding]))
         thresholds = np.maximum(
             self._restored(centre - scale * stdtrit(freedom, alpha)),
@@ -117,15 +129,15 @@ class TimeOrderCalibrator:
         return np.where(self._are_distances(), np.exp(symmetrized.clip(max=20)) - 1e-3, symmetrized)
 
     def _are_distances(self) -> NDArray[np.bool_]:
-        return ~np.isin(self.names, LESSER_TESTS[1:])
+        return ~np.isin(self._names, LESSER_TESTS[1:])
 
 
-def _placed_by_the_others(sample: Sample) -> list[Projection]:
+def _projected_by_the_others(sample: Sample) -> list[Projection]:
     rows = np.arange(len(sample))
     # Neighbours of a held-out part resemble it more than they will resemble any later window.
     gap = len(sample) // PARTS // 8
     return [
-        _projector(sample, rows[(rows < part[0] - gap) | (rows > part[-1] + gap)]).place(
+        _projector(sample, rows[(rows < part[0] - gap) | (rows > part[-1] + gap)]).project(
             sample[part]
         )
         for part in np.array_split(rows, PARTS)

@@ -12,7 +12,11 @@ class StorageUnavailable(DriftguardError, ConnectionError):
 
 
 class NoSuchFile(DriftguardError, FileNotFoundError):
-    """Nothing is at the location, or a folder is where a file should be."""
+    """No file is at the location."""
+
+
+class IsAFolder(NoSuchFile):
+    """A folder is where a file should be."""
 
 
 class UnusableFile(Exception):
@@ -28,7 +32,7 @@ def reaching(name: str, to: str = "read") -> Iterator[None]:
         raise
     except Exception as error:  # every fsspec backend has exception types of its own
         if isinstance(error, IsADirectoryError):
-            raise NoSuchFile(f"{name} is a folder, not a file.") from None
+            raise IsAFolder(f"{name} is a folder, not a file.") from None
         if isinstance(error, FileNotFoundError) and to == "read":
             raise NoSuchFile(f"{name} does not exist.") from None
         cause = public_name(getattr(error, "strerror", None) or str(error)) or type(error).__name__

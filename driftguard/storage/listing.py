@@ -126,7 +126,7 @@ def _walk_disk(
                 children = {entry.name: _is_folder(entry) for entry in entries}
         except FileNotFoundError:
             return  # removed since its parent was listed
-    for name in sorted(filter(_is_visible, children), key=_natural_order):
+    for name in sorted(filter(_is_visible, children), key=natural_order):
         relative = prefix + name
         if children[name]:
             if enter(relative):
@@ -155,7 +155,7 @@ def _list_store_at_once(root: Place, wanted: Filter) -> Iterator[ListedFile]:
     """An object store lists a whole tree in as few requests as one folder."""
     with reaching(root.name):
         found = _by_relative_path(root, root.filesystem.find(root.path, detail=True).values())
-    for relative in sorted(found, key=lambda path: [*map(_natural_order, path.split("/"))]):
+    for relative in sorted(found, key=lambda path: [*map(natural_order, path.split("/"))]):
         if wanted(relative) and all(map(_is_visible, relative.split("/"))):
             yield _describe(root / relative, relative, found[relative])
 
@@ -167,7 +167,7 @@ def _walk_store(root: Place, prefix: str, wanted: Filter, enter: Filter) -> Iter
             children = _by_relative_path(folder, root.filesystem.ls(folder.path, detail=True))
         except FileNotFoundError:
             return
-    for name in sorted(filter(_is_visible, children), key=_natural_order):
+    for name in sorted(filter(_is_visible, children), key=natural_order):
         relative = prefix + name
         if children[name]["type"] == "directory":
             if enter(relative):
@@ -200,7 +200,7 @@ def _is_visible(name: str) -> bool:
     return not name.startswith(".") and name not in _SYSTEM_FOLDERS
 
 
-def _natural_order(name: str) -> tuple[list[str | int], str]:
+def natural_order(name: str) -> tuple[list[str | int], str]:
     """frame-2 comes before frame-10."""
     parts = _DIGITS.split(name.casefold())
     return [int(part) if index % 2 else part for index, part in enumerate(parts)], name

@@ -2,14 +2,17 @@ import numpy as np
 import pytest
 
 from driftguard.diagnosis.explain import Explainer
-from driftguard.features.measures import measure
+from driftguard.features.blocks import detail, layout, tone
+from driftguard.features.blocks.block import Chunk
 from driftguard.features.views import cut_views
 from driftguard.stats.sample import Sample
 
 
 def _measured(images):
     views = [cut_views(image, tiles=1, ignore=(), preview=False) for image in images]
-    return Sample(measure(views), np.array([view.digest for view in views]), None)
+    chunk = Chunk(views, cuts={}, network=None)
+    blocks = {each.BLOCK.name: each.BLOCK.measure(chunk) for each in (tone, detail, layout)}
+    return Sample(blocks, np.array([view.digest for view in views]), None)
 
 
 def _like_new_images(sample):

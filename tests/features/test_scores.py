@@ -29,7 +29,7 @@ def test_an_images_scores_do_not_depend_on_its_place_or_company():
     images += scenes(5, seed=0, size=(32, 32))
     order = rng.permutation(len(images))[:67]
     expected, found = driftguard.score(images)[order], driftguard.score([images[i] for i in order])
-    assert found._table.drop_columns("name").equals(expected._table.drop_columns("name"))
+    assert found.table.arrow.drop_columns("name").equals(expected.table.arrow.drop_columns("name"))
 
 
 def test_joining_chunks_along_the_way_changes_nothing(monkeypatch):
@@ -39,7 +39,7 @@ def test_joining_chunks_along_the_way_changes_nothing(monkeypatch):
     monkeypatch.setattr(scoring, "CHUNKS_PER_BUFFER", 3)
     found = driftguard.score(images)
     assert len(found) == 12
-    assert found._table.equals(expected._table)
+    assert found.table.arrow.equals(expected.table.arrow)
     assert found.skipped == expected.skipped
 
 

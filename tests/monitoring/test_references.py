@@ -8,6 +8,7 @@ from PIL import ImageOps
 from driftguard.errors import DriftguardError, DriftguardWarning
 from driftguard.features.settings import Settings
 from driftguard.monitoring.ledger.database import Ledger
+from driftguard.monitoring.references.accepting import accept
 from driftguard.monitoring.references.versions import Versions
 from driftguard.monitoring.run import run_monitor
 from driftguard.reference.reference import Reference
@@ -90,7 +91,7 @@ def test_accepted_windows_become_the_new_normal_and_can_be_rolled_back(site, web
         return verdicts(site.run())
 
     with versions_of(site) as versions:
-        (accepted,) = versions.accept([1, 2, 3], add=False)
+        (accepted,) = accept(versions, [1, 2, 3], add=False)
         assert (accepted.n_images, accepted.origin) == (60, "windows 1, 2, 3")
         assert next_verdict() == [(2, "ok")]
         assert "Version 2" in webhook.posts[-1]["message"]
@@ -99,7 +100,7 @@ def test_accepted_windows_become_the_new_normal_and_can_be_rolled_back(site, web
         versions.promote("", 2)
         assert next_verdict() == [(2, "ok")]
         versions.promote("", 1)
-        assert versions.accept([1], add=True)[0].n_images == 140
+        assert accept(versions, [1], add=True)[0].n_images == 140
         assert [in_use for _, in_use in versions.all()] == [False, False, True]
 
 
@@ -108,8 +109,8 @@ def test_what_cannot_be_done_to_versions_is_refused_and_changes_nothing(site):
     site.run()
     with versions_of(site) as versions:
         for attempt, cause in [
-            (lambda: versions.accept([1], add=False), "at least 20"),
-            (lambda: versions.accept([7], add=False), "no window 7"),
+            (lambda: accept(versions, [1], add=False), "at least 20"),
+            (lambda: accept(versions, [7], add=False), "no window 7"),
             (lambda: versions.promote("", 5), "no version 5"),
             (lambda: versions.promote("west", 1), "no reference"),
             (lambda: versions.roll_back(""), "replaced no other"),
@@ -147,5 +148,5 @@ def test_accepting_too_little_of_a_varying_camera_brings_a_warning(tmp_path):
     site.add(20)
     site.run()
     with Ledger(site.config.ledger) as ledger, pytest.warns(DriftguardWarning) as caught:
-        Versions(ledger, site.config, site.config.monitor("line"), NOON).accept([1], add=False)
+        accept(Versions(ledger, site.config, site.config.monitor("line"), NOON), [1], add=False)
     assert any("--add" in str(warning.message) for warning in caught)

@@ -1,9 +1,7 @@
 import tracemalloc
 import zipfile
-from dataclasses import replace
 
 import numpy as np
-import pyarrow as pa
 import pytest
 
 import driftguard
@@ -42,7 +40,7 @@ def test_pixels_can_be_kept_out(pool, clean, tmp_path, keep_pixels):
     with zipfile.ZipFile(tmp_path / "line.ref") as archive:
         stored = Scores.from_bytes(archive.read(reference_file.SCORES))
     for scores in (stored, private.score(clean), driftguard.score(clean, private.settings)):
-        assert any(scores._values("preview")) == keep_pixels
+        assert any(scores.table.values("preview")) == keep_pixels
     assert not Reference.build(pool[:100].without_pixels()).settings.keep_pixels
     Reference.load(tmp_path / "line.ref").check(clean[:20]).save_html(tmp_path / "report.html")
     assert ("image/jpeg" in (tmp_path / "report.html").read_text()) == keep_pixels
@@ -58,7 +56,7 @@ def test_damage_anywhere_is_refused_or_harmless(pool, clean, tmp_path):
         damaged[place] ^= 0x55
         path.write_bytes(damaged)
         try:
-            assert Reference.load(path).scores._table.equals(built.scores._table)
+            assert Reference.load(path).scores.table.arrow.equals(built.scores.table.arrow)
         except DriftguardError as error:
             assert "line.ref" in str(error)
             refusals += 1
@@ -74,9 +72,9 @@ def test_a_foreign_file_is_refused(tmp_path, content):
 
 def test_a_newer_format_asks_for_an_upgrade(reference, tmp_path, monkeypatch):
     with monkeypatch.context() as later_release:
-        later_release.setattr(reference_file, "FORMAT_VERSION", 2)
+        later_release.setattr(reference_file, "FORMAT_VERSION", 99)
         reference.save(tmp_path / "newer.ref")
-    with pytest.raises(DriftguardError, match=r"format 2.*Upgrade"):
+    with pytest.raises(DriftguardError, match=r"format 99.*Upgrade"):
         Reference.load(tmp_path / "newer.ref")
 
 
@@ -115,11 +113,8 @@ def test_an_extended_reference_counts_more_as_normal(reference, out_of_focus):
 @pytest.mark.filterwarnings("ignore:The reference's images look dependent")
 def test_a_huge_reference_needs_no_square_matrix_and_gives_a_small_report(pool, clean, tmp_path):
     count = 50_000
-    table = pool[np.random.default_rng(0).integers(len(pool), size=count)]._table
-    digests = pa.array(np.arange(count))
-    huge = replace(
-        pool, _table=table.set_column(table.column_names.index("digest"), "digest", digests)
-    )
+    huge = pool[np.random.default_rng(0).integers(len(pool), size=count)]
+    huge = huge.with_column("digest", np.arange(count))
     tracemalloc.start()
     result = Reference.build(huge).check(clean[:50])
     peak = tracemalloc.get_traced_memory()[1]

@@ -6,7 +6,7 @@ import pytest
 from PIL import Image, ImageDraw
 
 from driftguard import DriftguardError, DriftguardWarning, Reference, Scores, Settings
-from driftguard.reference.summary import ok_summary
+from driftguard.reference.summary import summarize
 from tests.pictures import scenes
 
 # Some batches here are clean images followed by faulty ones.
@@ -77,7 +77,7 @@ def test_a_near_miss_and_many_skipped_files_are_not_passed_over(reference, clean
     near_miss = dataclasses.replace(
         reference.check(clean[:50]), p_value=0.002, alpha=0.001, effect=0.5
     )
-    assert "not surely enough" in ok_summary(near_miss)
+    assert "not surely enough" in summarize(near_miss)
 
 
 def test_a_reference_too_small_for_alpha_says_so(pool, out_of_focus):

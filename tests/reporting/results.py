@@ -7,15 +7,16 @@ from io import BytesIO
 import numpy as np
 import pandas as pd
 
-from driftguard.reference.result import (
-    Cause,
+from driftguard.diagnosis.cause import Cause
+from driftguard.reference.result import Result
+from driftguard.rendering.context import MonitorContext, WindowSummary
+from driftguard.rendering.verdict import (
     Example,
-    Exhibits,
+    ExampleImages,
+    PlotData,
     ReferenceInfo,
-    Result,
     TestFigures,
 )
-from driftguard.rendering.context import MonitorContext, WindowSummary
 from tests.pictures import scenes
 
 MARKUP = "</script><img src=x onerror=alert(1)><!--<script>\"'*a*[b](c)&amp;"
@@ -36,15 +37,12 @@ def examples(prefix, pixels=True):
 
 def drifted(prefix="incoming/frame", pixels=True, **changes):
     grid = np.linspace(2, 8, 128)
-    exhibits = Exhibits(
+    plots = PlotData(
         nll_grid=grid,
         reference_density=np.exp(-((grid - 5.5) ** 2)),
         batch_density=np.exp(-((grid - 4) ** 2)),
-        reference_heatmap=np.full((8, 8), 5.5),
-        batch_heatmap=np.full((8, 8), 4.0),
+        patch_costs=np.stack([np.full((8, 8), 5.5), np.full((8, 8), 4.0)]),
         change_map=np.pad([[-3.0]], ((1, 6), (5, 2))),
-        novel=examples(prefix, pixels),
-        typical=examples("reference/frame", pixels),
     )
     result = Result(
         status="drift",
@@ -58,15 +56,18 @@ def drifted(prefix="incoming/frame", pixels=True, **changes):
         summary="Drift (p = 0.0025): sharpness fell by 60%.",
         alpha=0.01,
         min_effect=0.05,
+        kl_threshold=None,
         calibration="permutation",
+        calibration_reason="Compared with random draws from the reference.",
         tests=(
             TestFigures("kl", "Divergence of the scores.", 1.25, 0.125, 0.0025),
             TestFigures("tone", "Brightness and colour.", 0.4, 2.5, 0.6),
         ),
         notes=(),
         reference=ReferenceInfo("4be1a9", 400, "2026-03-01T10:00:00+00:00", "uen-1", "c0ffee" * 8),
-        _images=pd.DataFrame(),
-        _exhibits=exhibits,
+        per_image=pd.DataFrame(),
+        plots=plots,
+        examples=ExampleImages(examples(prefix, pixels), examples("reference/frame", pixels)),
     )
     return replace(result, **changes)
 
@@ -77,7 +78,13 @@ def healthy():
 
 def empty():
     figures = {"p_value": 1.0, "score": 0.0, "kl": 0.0, "effect": 0.0, "n_images": 0}
-    nothing = {"causes": (), "tests": (), "_exhibits": None, "summary": "No image was found."}
+    nothing = {
+        "causes": (),
+        "tests": (),
+        "plots": None,
+        "examples": ExampleImages(),
+        "summary": "No image was found.",
+    }
     return drifted(status="insufficient_data", **figures, **nothing)
 
 

@@ -20,7 +20,7 @@ from evidently.ui.workspace import Workspace
 from playwright.sync_api import expect
 
 from driftguard.errors import DriftguardError
-from driftguard.reference.result import Skipped
+from driftguard.images.item import Skipped
 from driftguard.reporting.dashboard import prune_windows, publish_window
 from driftguard.reporting.workspaces import stable_id
 from tests import services

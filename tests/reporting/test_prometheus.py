@@ -5,7 +5,7 @@ from pathlib import Path
 
 from prometheus_client.parser import text_string_to_metric_families
 
-from driftguard.reference.result import Skipped
+from driftguard.images.item import Skipped
 from driftguard.reporting.prometheus import MonitorState, write_metrics
 from tests.reporting.results import MARKUP, START, drifted, empty, healthy, summary
 

@@ -10,9 +10,11 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from driftguard.diagnosis.cause import Cause, CauseKind
 from driftguard.features.views import PREVIEW_SIDE
-from driftguard.reference.result import Cause, CauseKind, Example, Skipped, TestFigures
+from driftguard.images.item import Skipped
 from driftguard.rendering.report import render_report
+from driftguard.rendering.verdict import Example, ExampleImages, TestFigures
 from tests.reporting.results import MARKUP, START, context, drifted, empty, healthy, summary
 
 
@@ -140,8 +142,7 @@ def test_the_size_is_bounded_whatever_the_batch():
     pixels = np.random.default_rng(0).integers(0, 256, (PREVIEW_SIDE, PREVIEW_SIDE, 3), np.uint8)
     Image.fromarray(pixels).save(noise, "JPEG", quality=90)
     examples = (Example(long, 0.01, noise.getvalue()),) * 1000
-    exhibits = replace(drifted()._exhibits, novel=examples, typical=examples)
-    result = drifted(n_images=10**7, skipped=skipped, _exhibits=exhibits)
+    result = drifted(n_images=10**7, skipped=skipped, examples=ExampleImages(examples, examples))
     windows = [summary(result, f"{long}{hour}", hour) for hour in range(3000)]
     html = render_report(result, context(result, "east", history=windows, segments=windows))
     assert len(html.encode()) < 1_000_000
@@ -150,15 +151,15 @@ def test_the_size_is_bounded_whatever_the_batch():
 
 def test_constant_scores_draw_finite_charts():
     flat = np.zeros(128)
-    exhibits = replace(
-        drifted()._exhibits,
+    plots = replace(
+        drifted().plots,
         nll_grid=flat + 3,
         reference_density=flat,
         batch_density=flat,
-        batch_heatmap=np.full((8, 8), 5.5),
+        patch_costs=np.full((2, 8, 8), 5.5),
         change_map=np.zeros((8, 8)),
     )
-    result = drifted(pixels=False, effect=0.0, min_effect=0.0, _exhibits=exhibits)
+    result = drifted(pixels=False, effect=0.0, min_effect=0.0, plots=plots)
     html = render_report(result, context(result))
     assert "nan," not in html and '"nan' not in html
 
@@ -171,7 +172,8 @@ def test_a_file_name_that_is_not_utf8_can_be_saved(tmp_path):
 def test_reports_metrics_and_pruning_do_not_load_evidently(tmp_path):
     program = """
 import sys
-from driftguard.reporting import dashboard, prometheus, report
+from driftguard.rendering import report
+from driftguard.reporting import dashboard, prometheus
 from tests.reporting.results import START, drifted
 report.render_report(drifted())
 dashboard.prune_windows(sys.argv[1], "line", START)

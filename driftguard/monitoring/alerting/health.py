@@ -106,6 +106,8 @@ def check_verdicts(session: Session, incidents: Incidents, segment: SegmentRow) 
     images = sum(result["n_images"] for result in unjudged)
     if not unjudged:
         incidents.close("no_verdict", segment.name, "The latest window has a verdict.")
+    elif incidents.find("unreadable", segment.name):
+        return  # which says why
     elif len(unjudged) >= UNJUDGED_WINDOWS and images >= UNJUDGED_IMAGES:
         news = f"The latest {len(unjudged)} windows went unjudged; a larger `window` may help."
         incidents.open("no_verdict", segment.name, f"{news}\n{unjudged[0]['summary']}")

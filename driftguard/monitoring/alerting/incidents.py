@@ -13,8 +13,10 @@ from driftguard.monitoring.config.file import Monitor
 from driftguard.monitoring.config.working_hours import is_working
 from driftguard.monitoring.ledger.schema import AlertRow, IncidentRow, SegmentRow, SnoozeRow
 
-Kind = Literal["drift", "silence", "unreadable", "no_verdict", "unknown_segment", "failure"]
-Event = Literal["opened", "reminder", "closed"]
+Kind = Literal[
+    "drift", "silence", "unreadable", "no_verdict", "unknown_segment", "failure", "blind"
+]
+Event = Literal["opened", "reminder", "closed", "mentioned"]
 
 
 @dataclass(frozen=True)
@@ -78,6 +80,23 @@ class Incidents:
                 incident.id, incident.monitor, segment or None, kind, "closed", detail, muted
             )
         )
+
+    def mention(self, kind: Kind, segment: str, detail: str) -> bool:
+        """Queue a single message, which opens nothing. False if nobody can be told just now."""
+        now = self._now
+        over = IncidentRow(
+            monitor=self._monitor.name,
+            segment=segment,
+            kind=kind,
+            detail=detail,
+            opened=now,
+            closed=now,
+        )
+        if not self._monitor.alerts or self._is_muted(over):
+            return False
+        self._session.add(over)
+        self._queue(over, "mentioned")
+        return True
 
     def remind(self) -> None:
         """Queue the reminders that are due, and the openings that were muted until now."""

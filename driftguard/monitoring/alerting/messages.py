@@ -21,6 +21,7 @@ _TROUBLES = {  # what it is called, and what its end is called
     "no_verdict": ("windows without a verdict", "windows have verdicts again"),
     "unknown_segment": ("images without a reference", "images have a reference"),
     "failure": ("the monitor is failing", "the monitor works again"),
+    "blind": ("the monitor may miss gross shifts", ""),
 }
 
 
@@ -36,11 +37,14 @@ def compose(monitor: Monitor, alerts: Sequence[AlertRow]) -> Message:
     for alert, segment in list(zip(alerts, segments, strict=True))[:_MAX_LISTED]:
         heading = f"Segment: {segment}\n" if segment else ""
         opened = format_time(alert.incident.opened, monitor.zone)
-        parts.append(f"{heading}{alert.detail}\nIncident opened: {opened}")
+        since = "" if event == "mentioned" else f"\nIncident opened: {opened}"
+        parts.append(f"{heading}{alert.detail}{since}")
     if rest := segments[_MAX_LISTED:]:
         parts.append(f"Also: {', '.join(rest)}"[:1000])
     body = "\n\n".join(parts)
 
+    if event == "mentioned":
+        return Message(f"Notice: {subject}: {trouble}", body, "info")
     if event == "closed":
         return Message(f"Resolved: {subject}: {relief}", body, "success")
     prefix = "Reminder" if event == "reminder" else "Alert"

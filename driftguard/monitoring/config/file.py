@@ -12,7 +12,13 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 
 from driftguard.errors import DriftguardError
 from driftguard.monitoring.config import values
-from driftguard.reference.criteria import DEFAULT_MIN_EFFECT
+from driftguard.reference.criteria import (
+    DEFAULT_ALPHA,
+    DEFAULT_MIN_EFFECT,
+    MIN_ALPHA,
+    Consecutive,
+    Criteria,
+)
 from driftguard.storage.names import is_url
 
 MAX_CONFIG_BYTES = 1_000_000
@@ -56,6 +62,10 @@ class Monitor(_Table):
     @property
     def zone(self) -> ZoneInfo:
         return ZoneInfo(self.timezone)
+
+    def criteria(self, alpha: float = DEFAULT_ALPHA) -> Criteria:
+        consecutive: Consecutive = "if_time" if self.consecutive else False
+        return Criteria(max(alpha, MIN_ALPHA), self.min_effect, consecutive=consecutive)
 
     @model_validator(mode="after")
     def _one_schedule(self) -> Self:

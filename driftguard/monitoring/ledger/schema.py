@@ -74,11 +74,13 @@ class VersionRow(Base):
     segment: Mapped[str] = mapped_column(primary_key=True)
     number: Mapped[int] = mapped_column(primary_key=True, autoincrement=False)
     sha256: Mapped[str]  # names its file in the state folder
-    fingerprint: Mapped[str]  # of the scores that it can judge
     n_images: Mapped[int]
     origin: Mapped[str]
     created: Mapped[datetime]
     replaced: Mapped[int | None]  # where a roll-back leads
+    sight_tried_with: Mapped[str | None]  # the monitor's settings in the latest trial
+    blind_spot: Mapped[str | None]  # that this trial found
+    blind_spot_told: Mapped[datetime | None]
 
 
 class SeenRow(Base):
@@ -152,7 +154,7 @@ class WindowRow(Base):
     backfill: Mapped[bool]
     reference_version: Mapped[int]
     n_files: Mapped[int]  # scored, skipped and left out of the sample
-    consecutive: Mapped[bool]
+    consecutive: Mapped[bool]  # to judge it again in the same way
     result: Mapped[dict[str, Any]]
     evidence: Mapped[float]
     alerting: Mapped[bool]

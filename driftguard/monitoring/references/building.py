@@ -5,17 +5,21 @@ from collections.abc import Iterator
 from dataclasses import replace
 from datetime import UTC, datetime
 
-from driftguard.errors import DriftguardError
+from driftguard.errors import DriftguardError, warn
+from driftguard.features.scoring import score
 from driftguard.features.settings import Settings
 from driftguard.monitoring.references.files import has_one_per_segment, reference_location
+from driftguard.monitoring.references.sight import blind_spot_of
 from driftguard.monitoring.references.versions import Versions
 from driftguard.monitoring.sources.arrivals import Feed
+from driftguard.reference.advice import cautions
+from driftguard.reference.building import assemble
 from driftguard.reference.reference import Reference
 from driftguard.storage.names import public_name
 
 
 def build_references(
-    versions: Versions, healthy: str, like: str | None, *, progress: bool
+    versions: Versions, healthy: str, like: str | None, *, ordered: bool, progress: bool
 ) -> Iterator[tuple[str, Reference | DriftguardError]]:
     """Build and save each segment's reference from images laid out as the source is."""
     monitor = versions.monitor
@@ -37,10 +41,16 @@ def build_references(
             replace(image.item, time=image.arrival.listed.captured) for image in feed.open(arrivals)
         )
         try:
-            reference = Reference.build(items, settings=settings, ordered=True, progress=progress)
+            scores = score(items, settings, progress=progress)
+            stored = assemble(scores, settings, stated=ordered, for_monitor=True)
+            reference = Reference(stored, monitor.device, None)
         except DriftguardError as error:
             yield segment, error
             continue
+        blind = blind_spot_of(reference, monitor, len(by_segment))
+        for note in (*cautions(reference.judge, reference.scores, reference.ordered), blind):
+            if note:
+                warn(f"{segment}: {note}" if segment else note)
         reference.save(reference_location(monitor, segment))
         yield segment, reference
 

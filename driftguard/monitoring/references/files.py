@@ -30,8 +30,12 @@ def find_reference_files(monitor: Monitor) -> dict[str, ListedFile]:
         found = _files_by_segment(monitor.reference)
     else:
         details = Place.at(monitor.reference).details()
-        is_there = details and details["type"] != "directory"
-        found = {"": next(list_files(monitor.reference, _ANY_SUFFIX))} if is_there else {}
+        if details and details["type"] == "directory":
+            raise DriftguardError(
+                f"`reference` names the folder {public_name(monitor.reference)}; name a file, "
+                "and make it from that folder with `driftguard versions build CONFIG FOLDER`"
+            )
+        found = {"": next(list_files(monitor.reference, _ANY_SUFFIX))} if details else {}
     if not found:
         raise DriftguardError(
             f"there is no reference at {public_name(monitor.reference)}; "

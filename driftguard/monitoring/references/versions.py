@@ -7,28 +7,30 @@ Whoever changes them holds the monitor's lock.
 from __future__ import annotations
 
 import hashlib
-import json
-from collections.abc import Collection, Sequence
-from dataclasses import asdict, dataclass, field
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
 from datetime import datetime
 from functools import lru_cache
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from driftguard.errors import DriftguardError, warn
+from driftguard.errors import DriftguardError
 from driftguard.monitoring.alerting.incidents import IncidentChange, Incidents
 from driftguard.monitoring.config.file import Config, Monitor
 from driftguard.monitoring.ledger.database import Ledger
-from driftguard.monitoring.ledger.schema import SegmentRow, VersionRow, WindowRow, segment_row
+from driftguard.monitoring.ledger.schema import SegmentRow, VersionRow, segment_row
 from driftguard.monitoring.ledger.state_folder import StateFolder, exists
-from driftguard.monitoring.references.files import find_reference_files, has_one_per_segment
+from driftguard.monitoring.references.files import (
+    find_reference_files,
+    has_one_per_segment,
+    reference_location,
+)
 from driftguard.storage.errors import reaching
-from driftguard.storage.files import write_atomically
+from driftguard.storage.files import read_bytes, write_atomically
 from driftguard.storage.listing import ListedFile
+from driftguard.storage.names import public_name
 
 if TYPE_CHECKING:
     from driftguard.reference.reference import Reference
@@ -52,20 +54,25 @@ class Roster:
 
 class Versions:
     def __init__(self, ledger: Ledger, config: Config, monitor: Monitor, now: datetime) -> None:
-        self._ledger, self.monitor, self._now = ledger, monitor, now
-        self._folder = StateFolder(config, monitor.name)
+        self.ledger, self.monitor, self._now = ledger, monitor, now
+        self.folder = StateFolder(config, monitor.name)
         self.changes: list[IncidentChange] = []
 
     def location(self, version: VersionRow) -> str:
-        return self._folder.reference(version.sha256)
+        return self.folder.reference(version.sha256)
 
     def load(self, version: VersionRow) -> Reference:
         return load_reference(self.location(version), self.monitor.device)
 
+    def score_alike(self, one: VersionRow, other: VersionRow) -> bool:
+        return not self.load(one).scores.fingerprint.differences(
+            self.load(other).scores.fingerprint
+        )
+
     def get(self, segment: str, number: int | None = None) -> VersionRow:
         """That version, or the one in use."""
         name = self.monitor.name
-        with self._ledger.begin() as session:
+        with self.ledger.begin() as session:
             row = session.get(SegmentRow, (name, segment))
             if row is None or row.version is None:
                 known = ", ".join(sorted({version.segment for version, _ in self._all(session)}))
@@ -82,7 +89,7 @@ class Versions:
 
     def all(self) -> list[tuple[VersionRow, bool]]:
         """Each version, and whether it is in use."""
-        with self._ledger.begin() as session:
+        with self.ledger.begin() as session:
             return self._all(session)
 
     def sync(self, arriving: Collection[str] = ()) -> Roster:
@@ -90,7 +97,7 @@ class Versions:
         files = find_reference_files(self.monitor)
         own_files = has_one_per_segment(self.monitor)
         if not own_files:
-            with self._ledger.begin() as session:
+            with self.ledger.begin() as session:
                 query = select(SegmentRow.name).filter_by(monitor=self.monitor.name)
                 # The nameless segment is made before any image shows whether there are others.
                 real = (SegmentRow.name != "") | SegmentRow.last_arrival.is_not(None)
@@ -109,7 +116,7 @@ class Versions:
 
     def promote(self, segment: str, number: int) -> VersionRow:
         version = self.get(segment, number)
-        with self._ledger.begin() as session:
+        with self.ledger.begin() as session:
             self._promote(session, session.merge(version))
         return version
 
@@ -118,50 +125,43 @@ class Versions:
         if current.replaced is None:
             raise DriftguardError(f"version {current.number} replaced no other version")
         earlier = self.get(segment, current.replaced)
-        with self._ledger.begin() as session:
+        with self.ledger.begin() as session:
             self._put_in_use(session, earlier)
         return earlier
 
-    def accept(self, numbers: Sequence[int], *, add: bool) -> list[VersionRow]:
-        """A new version for each segment from these windows' stored scores; no image is read."""
-        from driftguard.features.scores import Scores
-        from driftguard.reference.reference import Reference
-        from driftguard.stats.time_order import PARTS
-
-        by_segment: dict[str, list[int]] = {}
-        varying = set()
-        with self._ledger.begin() as session:
-            for number in sorted(set(numbers)):
-                window = session.get(WindowRow, (self.monitor.name, number))
-                if window is None:
-                    raise DriftguardError(f"there is no window {number}; see `driftguard history`")
-                by_segment.setdefault(window.segment, []).append(number)
-                if window.result["calibration"] == "time_order":
-                    varying.add(window.segment)
-        versions = []
-        for segment, windows in by_segment.items():
-            current = self.get(segment)
-            reference = self.load(current)
-            scores = Scores.concat([Scores.load(self._folder.scores(n)) for n in windows])
-            origin = f"windows {', '.join(map(str, windows))}"
-            if add:
-                reference = reference.extended(scores)
-                origin = f"version {current.number} and {origin}"
-            else:
-                reference = Reference.build(scores, settings=reference.settings, ordered=True)
-                if segment in varying and len(windows) < PARTS:
-                    warn(
-                        f"These images vary over time, and {origin} may not show all that is "
-                        f"normal: expect false alerts. Accept {PARTS} or more windows that span "
-                        "day, night and every product, or keep the old normal too with --add."
-                    )
-            with TemporaryDirectory() as scratch:
-                reference.save(file := Path(scratch, "accepted.ref"))
-                versions.append(self._store(segment, file.read_bytes(), reference, origin))
-        with self._ledger.begin() as session:
+    def add(self, references: Mapping[str, tuple[Reference, str]]) -> list[VersionRow]:
+        """Put these in use, all or none: by segment, a reference and what it was made from."""
+        versions = [
+            self._store(segment, reference.to_bytes(), reference, origin)
+            for segment, (reference, origin) in references.items()
+        ]
+        with self.ledger.begin() as session:
             for version in versions:
                 self._add(session, version)
         return versions
+
+    def stale_file(self, segment: str) -> str | None:
+        """The configured file, if it does not hold the version in use."""
+        with self.ledger.begin() as session:
+            in_file = segment_row(session, self.monitor.name, segment).file_sha256
+        if in_file == self.get(segment).sha256:
+            return None
+        return public_name(reference_location(self.monitor, segment))
+
+    def shares_its_file(self, version: VersionRow) -> bool:
+        return bool(version.segment) and not has_one_per_segment(self.monitor)
+
+    def export(self, version: VersionRow, location: str | None) -> str:
+        """Write its file, by default over the configured one. Returns where, fit to show."""
+        if location is None:
+            if self.shares_its_file(version):
+                raise DriftguardError(
+                    "all segments share the configured file, and would all take this version; "
+                    "name a file with --out"
+                )
+            location = reference_location(self.monitor, version.segment)
+        write_atomically(location, read_bytes(self.location(version)))
+        return public_name(location)
 
     def _all(self, session: Session) -> list[tuple[VersionRow, bool]]:
         name = self.monitor.name
@@ -173,32 +173,30 @@ class Versions:
 
     def _follow_file(self, segment: str, file: ListedFile) -> None:
         stamp = f"{file.name} {file.version}"
-        with self._ledger.begin() as session:
+        with self.ledger.begin() as session:
             known = segment_row(session, self.monitor.name, segment)
-        has_copy = known.file_sha256 and exists(self._folder.reference(known.file_sha256))
+        has_copy = known.file_sha256 and exists(self.folder.reference(known.file_sha256))
         if known.file_stamp == stamp and has_copy:
             return
         with reaching(file.name):
             content = file.place.filesystem.cat_file(file.place.path)
         sha256, version = hashlib.sha256(content).hexdigest(), None
-        if sha256 != known.file_sha256:
+        exported = known.version is not None and sha256 == self.get(segment).sha256
+        if sha256 != known.file_sha256 and not exported:
             version = self._store(segment, content, _open(content, file.name), file.name)
         elif not has_copy:  # the ledger has outlived a worker's disk
-            write_atomically(self._folder.reference(sha256), content)
-        with self._ledger.begin() as session:
+            write_atomically(self.folder.reference(sha256), content)
+        with self.ledger.begin() as session:
             row = segment_row(session, self.monitor.name, segment)
             row.file_stamp, row.file_sha256 = stamp, sha256
             if version:
                 self._add(session, version)
 
     def _store(self, segment: str, content: bytes, reference: Reference, origin: str) -> VersionRow:
-        fingerprint = asdict(reference.scores.fingerprint)
-        del fingerprint["weights"]  # only a name; the hash is there too
         version = VersionRow(
             monitor=self.monitor.name,
             segment=segment,
             sha256=hashlib.sha256(content).hexdigest(),
-            fingerprint=json.dumps(fingerprint, sort_keys=True),
             n_images=reference.info.n_images,
             origin=origin,
             created=self._now,
@@ -233,11 +231,7 @@ class Versions:
 
 def _open(content: bytes, name: str) -> Reference:
     """These very bytes: the file itself may have been rebuilt since they were read."""
+    from driftguard.reference.file import unpack
     from driftguard.reference.reference import Reference
 
-    with TemporaryDirectory() as scratch:
-        (copy := Path(scratch, "configured.ref")).write_bytes(content)
-        try:
-            return Reference.load(copy, device="cpu")
-        except DriftguardError as error:
-            raise DriftguardError(f"{name}: {str(error).replace(str(copy), 'the file')}") from None
+    return Reference(unpack(content, name), "cpu", None)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from itertools import islice
 from typing import TYPE_CHECKING, Any
@@ -82,11 +82,12 @@ class Intake:
 
     def take(self, arrivals: Sequence[Arrival], scores: Scores, version: int) -> list[Arrival]:
         """Record one scored shard. Returns the files that changed before they were read."""
-        if len(scores) + len(scores._skipped_at) != len(arrivals):
+        if len(scores) + len(scores.skipped_at) != len(arrivals):
             raise RuntimeError("The scores are not those of this shard.")
-        reasons = dict(zip(scores._skipped_at, (s.reason for s in scores.skipped), strict=True))
+        reasons = dict(zip(scores.skipped_at, (s.reason for s in scores.skipped), strict=True))
         scored = [arrival for position, arrival in enumerate(arrivals) if position not in reasons]
         failed = [(arrivals[position], reason) for position, reason in reasons.items()]
+        scores = replace(scores, file_times=any(a.listed.captured is None for a in arrivals))
         parquet = (scores if self._monitor.keep_pixels else scores.without_pixels()).to_bytes()
         with self._ledger.begin() as session:
             rows = []

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from driftguard.images.item import Skipped
 from driftguard.monitoring.alerting.incidents import IncidentChange, Incidents
 from driftguard.monitoring.alerting.messages import describe_drift, describe_recovery
 from driftguard.monitoring.config.file import Config, Monitor
@@ -27,7 +28,13 @@ from driftguard.monitoring.ledger.state_folder import StateFolder
 from driftguard.monitoring.references.versions import Versions
 from driftguard.monitoring.windows.evidence import AlertRule, Evidence
 from driftguard.monitoring.windows.sequential import MAX_WINDOWS_TOGETHER, SequentialTest, Step
-from driftguard.monitoring.windows.splitting import Entry, Window, sample, split_into_windows
+from driftguard.monitoring.windows.splitting import (
+    Entry,
+    Window,
+    sample,
+    split_into_windows,
+    unreadable_share,
+)
 from driftguard.monitoring.windows.waiting import WaitingScores, put_in_window, waiting_entries
 
 if TYPE_CHECKING:
@@ -72,9 +79,10 @@ class WindowJudge:
 
         # Scores made for a version with other settings can be judged only by that version.
         judges = {active.number: active}
-        for number in {scored_by[entry.chunk] for entry in entries if entry.chunk is not None}:
+        scorers = {scored_by[entry.chunk] for entry in entries if entry.chunk is not None}
+        for number in scorers - {active.number}:
             version = self._versions.get(segment, number)
-            judges[number] = active if version.fingerprint == active.fingerprint else version
+            judges[number] = active if self._versions.score_alike(version, active) else version
         lanes: dict[int, list[Entry]] = defaultdict(list)
         for entry in entries:
             number = active.number if entry.chunk is None else scored_by[entry.chunk]
@@ -100,12 +108,13 @@ class WindowJudge:
             state = segment_row(session, monitor.name, version.segment)
             alerting = Incidents(session, monitor, self._now).find("drift", state.name) is not None
         live = not backfill and version.number == state.version
-        test = SequentialTest(reference, self._rule, monitor.min_effect, monitor.consecutive)
+        test = SequentialTest(reference, self._rule, monitor)
+        unreadable = unreadable_share(window.entries, monitor.sample)
         if live:
             before = Evidence(state.evidence, alerting, state.faint, state.calm_windows)
-            step = test.weigh(scores, before, self._earlier_windows(version))
+            step = test.weigh(scores, before, self._earlier_windows(version), unreadable)
         else:
-            step = replace(test.weigh(scores, Evidence(), ()), evidence=Evidence())
+            step = replace(test.weigh(scores, Evidence(), (), unreadable), evidence=Evidence())
 
         # A crash leaves a file that no window names, and the next attempt overwrites it.
         scores.save(self._folder.scores(number))
@@ -119,7 +128,7 @@ class WindowJudge:
             backfill=backfill,
             reference_version=version.number,
             n_files=len(window.entries),
-            consecutive=monitor.consecutive,
+            consecutive=step.result.calibration == "time_order",
             result=step.result.to_dict(),
             evidence=step.evidence.level,
             alerting=step.evidence.alerting,
@@ -133,8 +142,6 @@ class WindowJudge:
         return Verdict(row, step.result, changes)
 
     def _scores_of(self, window: Window, reference: Reference) -> Scores:
-        from driftguard.reference.result import Skipped
-
         scored = sample((e for e in window.entries if e.chunk is not None), self._monitor.sample)
         scores = self._waiting.of(scored) if scored else reference.scores[:0]
         skipped = tuple(Skipped(e.name, e.problem) for e in window.entries if e.problem)

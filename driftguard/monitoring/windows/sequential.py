@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
+from driftguard.monitoring.config.file import Monitor
 from driftguard.monitoring.windows.evidence import AlertRule, Evidence
 from driftguard.reference.criteria import DEFAULT_ALPHA, MIN_ALPHA
 
@@ -31,25 +32,36 @@ class Step:
 class SequentialTest:
     reference: Reference
     rule: AlertRule
-    min_effect: float
-    consecutive: bool
+    monitor: Monitor
 
-    def weigh(self, scores: Scores, before: Evidence, earlier: Iterable[Scores]) -> Step:
+    def weigh(
+        self,
+        scores: Scores,
+        before: Evidence,
+        earlier: Iterable[Scores],
+        unreadable_share: float | None = None,
+    ) -> Step:
         """`earlier`: the windows since the last incident, newest first; read only if needed."""
-        result = self._check(scores, DEFAULT_ALPHA if before.alerting else self.rule.gross_p_value)
+
+        def check(alpha: float) -> Result:
+            criteria = self.monitor.criteria(alpha)
+            return self.reference.judge.check(scores, criteria, unreadable_share=unreadable_share)
+
+        result = check(DEFAULT_ALPHA if before.alerting else self.rule.gross_p_value)
         if result.status == "insufficient_data" and result.alpha < DEFAULT_ALPHA:
-            result = self._check(scores, DEFAULT_ALPHA)  # too few to alert alone, yet evidence
+            result = check(DEFAULT_ALPHA)  # too few to alert alone, yet evidence
         if result.status == "insufficient_data":
             return Step(result, before)
 
-        after = self.rule.update(before, result.p_value if result.effect > self.min_effect else 1)
+        matters = result.effect > result.min_effect
+        after = self.rule.update(before, result.p_value if matters else 1)
         together = None
         if after.suspect and not after.alerting and (together := self._faint(scores, earlier)):
             after = replace(after, alerting=True, faint=True)
         if after.alerting and not after.calm_windows:
             for alpha in _LOOSER_ALPHAS:  # only a verdict of drift names causes
                 if result.status == "ok" and alpha > result.alpha:
-                    result = self._check(scores, alpha)
+                    result = check(alpha)
         return Step(result, after, together)
 
     def _faint(self, scores: Scores, earlier: Iterable[Scores]) -> Result | None:
@@ -58,16 +70,8 @@ class SequentialTest:
         batch = join_latest(scores, earlier, self.reference.info.n_images)
         if len(batch) <= len(scores):
             return None
-        result = self._check(batch, self.rule.faint_p_value)
+        result = self.reference.judge.check(batch, self.monitor.criteria(self.rule.faint_p_value))
         return result if result.status == "drift" else None
-
-    def _check(self, scores: Scores, alpha: float) -> Result:
-        return self.reference.check(
-            scores,
-            alpha=max(alpha, MIN_ALPHA),
-            min_effect=self.min_effect,
-            consecutive=self.consecutive,
-        )
 
 
 def join_latest(scores: Scores, earlier: Iterable[Scores], reference_size: int) -> Scores:
@@ -82,4 +86,4 @@ def join_latest(scores: Scores, earlier: Iterable[Scores], reference_size: int) 
         parts.append(window)
     joined = scores.concat(parts)
     # An image that is sent again in a later window is no further evidence.
-    return joined[np.unique(joined._column("digest"), return_index=True)[1]]
+    return joined[np.unique(joined.table.column("digest"), return_index=True)[1]]

@@ -85,3 +85,9 @@ def sample(entries: Iterable[Entry], size: int | None) -> list[Entry]:
         return entries
     chosen = set(heapq.nsmallest(size, (entry.key for entry in entries)))
     return [entry for entry in entries if entry.key in chosen]
+
+
+def unreadable_share(entries: Iterable[Entry], size: int | None) -> float:
+    """Within the sample: files outside it may have been opened too, and only failures count."""
+    opened = sample((e for e in entries if e.chunk is not None or e.problem), size)
+    return sum(entry.problem is not None for entry in opened) / max(1, len(opened))

@@ -1,38 +1,14 @@
-"""Plain measures of the whole frame: what tiles sample too little of, and what causes cite.
-
-Each measure has a tolerance: a change that nobody would care about, or that rounding could make.
-These definitions belong to the stored format and never change under its version.
-"""
-
-from collections.abc import Sequence
+"""Sharpness, noise, compression and size, from native patches that reach from edge to edge."""
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.fft import dct
 
-from driftguard.features.views import BLOCK, BLOCKS_PER_SIDE, JPEG_GRID, OVERVIEW, Views
+from driftguard.features.blocks.block import Chunk, FeatureBlock, Floats
+from driftguard.features.blocks.tone import LUMA
+from driftguard.features.views import BLOCK_SIDE, BLOCKS_PER_SIDE, JPEG_GRID
 
-Floats = NDArray[np.float32]
-
-# In grey levels, but for the contrast, which is a logarithm.
-TONE = {
-    "brightness": 1.5,
-    "log_contrast": 0.02,
-    "shadows": 2.0,
-    "median": 2.0,
-    "highlights": 2.0,
-    "darkest": 2.0,
-    "brightest_red": 2.0,
-    "brightest_green": 2.0,
-    "brightest_blue": 2.0,
-    "red_cast": 0.5,
-    "blue_cast": 0.5,
-    "highlight_red_cast": 0.7,
-    "highlight_blue_cast": 0.7,
-    "saturation": 0.5,
-    "least_saturation": 0.7,
-}
-# Natural logarithms, but for the two shares.
+# Each measure's tolerance: in natural logarithms, but for the two shares.
 DETAIL = {
     **{f"band_{band}": 0.04 for band in range(6)},
     **{f"falloff_{band}": 0.03 for band in range(5)},
@@ -52,21 +28,7 @@ DETAIL = {
     "ripple_5_to_6": 0.1,
     "ripple_8": 0.1,
 }
-# Row-major grids over the frame: name: (cells a side, tolerance).
-GRIDS = {
-    "brightness": (8, 2.0),
-    "red_cast": (4, 0.7),
-    "blue_cast": (4, 0.7),
-    "sharpness": (4, 0.05),
-}
 
-TOLERANCES = {
-    "tone": np.array(list(TONE.values())),
-    "detail": np.array(list(DETAIL.values())),
-    "layout": np.concatenate([np.full(side**2, tolerance) for side, tolerance in GRIDS.values()]),
-}
-
-_LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 _DCT_1D = dct(np.eye(JPEG_GRID), norm="ortho", axis=0)
 _DCT = np.kron(_DCT_1D, _DCT_1D).T.astype(np.float32)
 _ROW, _COLUMN = np.divmod(np.arange(JPEG_GRID**2), JPEG_GRID)
@@ -78,77 +40,38 @@ _ROUNDING_VARIANCE = np.float32(1 / 12)
 _RIPPLE_CAP = 12
 
 
-def measure(images: Sequence[Views]) -> dict[str, Floats]:
-    """The blocks "tone", "detail" and "layout", each (images, measures)."""
-    overview = np.stack([views.overview.transpose(2, 0, 1) for views in images])
-    thumbnails = np.stack([views.thumbnail for views in images]).astype(np.float32)
-    luma = (thumbnails * _LUMA).sum(axis=-1)
-    mosaics = np.stack([views.blocks for views in images])
-    detail, sharpness = _detail(mosaics)
-    detail |= _ripples(mosaics)
-    sizes = np.log([(views.width, views.height) for views in images])
-    detail |= {
+def thumbnail_luma(chunk: Chunk) -> Floats:
+    thumbnails = np.stack([views.thumbnail for views in chunk.views]).astype(np.float32)
+    luma: Floats = (thumbnails * LUMA).sum(axis=-1)
+    return luma
+
+
+def sharpness_map(chunk: Chunk) -> Floats:
+    return chunk.shared(_spectra)[1]
+
+
+def _measure(chunk: Chunk) -> Floats:
+    luma = chunk.shared(thumbnail_luma)
+    sizes = np.log([(views.width, views.height) for views in chunk.views])
+    detail = {
+        **chunk.shared(_spectra)[0],
+        **_ripples(chunk.shared(_mosaics)),
         "coarse_direction": _log_step(luma, axis=2) - _log_step(luma, axis=1),
         "log_width": sizes[:, 0],
         "log_height": sizes[:, 1],
         "log_aspect": sizes[:, 0] - sizes[:, 1],
     }
-    red, green, blue = np.moveaxis(thumbnails, -1, 0)
-    maps = {
-        "brightness": luma,
-        "red_cast": red - green,
-        "blue_cast": blue - green,
-        "sharpness": sharpness,
-    }
-    tone = _tone(overview)
-    return {
-        "tone": np.stack([tone[name] for name in TONE], axis=1, dtype=np.float32),
-        "detail": np.stack([detail[name] for name in DETAIL], axis=1, dtype=np.float32),
-        "layout": np.hstack([_pooled(maps[name], side) for name, (side, _) in GRIDS.items()]),
-    }
+    return np.stack([detail[name] for name in DETAIL], axis=1, dtype=np.float32)
 
 
-def grid(layout: NDArray[np.floating], name: str) -> NDArray[np.floating]:
-    """One grid of a layout block (..., measures), as (..., side, side)."""
-    sizes = [side**2 for side, _ in GRIDS.values()]
-    grids: list[NDArray[np.floating]] = np.split(layout, np.cumsum(sizes)[:-1], axis=-1)
-    return grids[list(GRIDS).index(name)].reshape(*layout.shape[:-1], GRIDS[name][0], -1)
+def _mosaics(chunk: Chunk) -> NDArray[np.uint8]:
+    return np.stack([views.blocks for views in chunk.views])
 
 
-def _tone(overview: NDArray[np.uint8]) -> dict[str, NDArray[np.floating]]:
-    channels = np.ascontiguousarray(overview).reshape(len(overview), 3, OVERVIEW**2)
-    red, green, blue = channels.astype(np.uint16).transpose(1, 0, 2)
-    luma = np.sort((77 * red + 150 * green + 29 * blue + 128) >> 8, axis=1)
-    saturation = channels.max(axis=1) - channels.min(axis=1)
-    mean = channels.sum(axis=2, dtype=np.uint32) / OVERVIEW**2
-    brightest = channels.max(axis=2).astype(np.float32)
-    darkest, shadows, median, highlights = luma[:, _ranks(0.001, 0.1, 0.5, 0.9)].T
-    return {
-        "brightness": (mean * _LUMA).sum(axis=1),
-        "log_contrast": np.log1p(luma[:, 4::8].std(axis=1)),
-        "shadows": shadows,
-        "median": median,
-        "highlights": highlights,
-        "darkest": darkest,
-        "brightest_red": brightest[:, 0],
-        "brightest_green": brightest[:, 1],
-        "brightest_blue": brightest[:, 2],
-        "red_cast": mean[:, 0] - mean[:, 1],
-        "blue_cast": mean[:, 2] - mean[:, 1],
-        "highlight_red_cast": brightest[:, 0] - brightest[:, 1],
-        "highlight_blue_cast": brightest[:, 2] - brightest[:, 1],
-        "saturation": saturation.sum(axis=1, dtype=np.uint32) / OVERVIEW**2,
-        "least_saturation": np.sort(saturation.astype(np.uint16), axis=1)[:, _ranks(0.1)[0]],
-    }
-
-
-def _ranks(*quantiles: float) -> list[int]:
-    return [int(quantile * OVERVIEW**2) for quantile in quantiles]
-
-
-def _detail(mosaics: NDArray[np.uint8]) -> tuple[dict[str, NDArray[np.floating]], Floats]:
+def _spectra(chunk: Chunk) -> tuple[dict[str, NDArray[np.floating]], Floats]:
     """Measures from the spectra of JPEG-aligned 8x8 cells, and a map of their sharpness."""
-    count, side = len(mosaics), BLOCKS_PER_SIDE * BLOCK // JPEG_GRID
+    mosaics = chunk.shared(_mosaics)
+    count, side = len(mosaics), BLOCKS_PER_SIDE * BLOCK_SIDE // JPEG_GRID
     cells = mosaics.reshape(count, side, JPEG_GRID, side, JPEG_GRID).swapaxes(2, 3)
     # In products this small, BLAS starts no threads of its own to spin beside the workers.
     spectra = cells.reshape(-1, 32, JPEG_GRID**2).astype(np.float32) @ _DCT
@@ -179,7 +102,8 @@ def _blockiness(mosaics: NDArray[np.uint8]) -> Floats:
     steps = 0.0
     for lines in (mosaics, mosaics.swapaxes(1, 2)):
         before, after = (
-            np.stack([lines[:, start + shift :: BLOCK] for start in (7, 5, 9)]) for shift in (0, 1)
+            np.stack([lines[:, start + shift :: BLOCK_SIDE] for start in (7, 5, 9)])
+            for shift in (0, 1)
         )
         size = np.sqrt(np.abs(after.astype(np.float32, order="C") - before))
         steps = steps + size.reshape(3, len(mosaics), -1).mean(axis=2)
@@ -196,9 +120,11 @@ def _ripples(mosaics: NDArray[np.uint8]) -> dict[str, NDArray[np.floating]]:
     count, side = mosaics.shape[:2]
     # Every third pixel of each line, laid out so that all the work runs along whole rows.
     both = (mosaics[:, :, ::3], mosaics[:, ::3].swapaxes(1, 2))
-    steps = np.empty((BLOCK, count, 2, BLOCKS_PER_SIDE, len(range(0, side, 3))), np.int16)
+    steps = np.empty((BLOCK_SIDE, count, 2, BLOCKS_PER_SIDE, len(range(0, side, 3))), np.int16)
     for direction, lines in enumerate(both):
-        steps[:, :, direction] = np.moveaxis(lines.reshape(count, BLOCKS_PER_SIDE, BLOCK, -1), 2, 0)
+        steps[:, :, direction] = np.moveaxis(
+            lines.reshape(count, BLOCKS_PER_SIDE, BLOCK_SIDE, -1), 2, 0
+        )
     cap = np.full(steps.shape[1:], _RIPPLE_CAP, np.int16)
     roughness = []
     for _ in range(3):
@@ -231,7 +157,11 @@ def _log_step(luma: Floats, axis: int) -> Floats:
     return step
 
 
-def _pooled(maps: Floats, side: int) -> Floats:
-    cell = maps.shape[-1] // side
-    pooled: Floats = maps.reshape(-1, side, cell, side, cell).mean(axis=2).mean(axis=3)
-    return pooled.reshape(len(maps), -1)
+BLOCK = FeatureBlock(
+    name="detail",
+    version=1,
+    description="Sharpness, noise, compression and image size",
+    measure=_measure,
+    tolerance=list(DETAIL.values()),
+    singly="one_measure",
+)

@@ -1,0 +1,1 @@
+"""Feature blocks. Their definitions belong to the stored format: a better one is a new version."""

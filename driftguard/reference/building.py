@@ -1,0 +1,90 @@
+"""From scores to what a reference stores."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from datetime import UTC, datetime
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from driftguard.errors import DriftguardError
+from driftguard.features.scores import Scores
+from driftguard.features.settings import Settings
+from driftguard.reference.file import Manifest, Stored
+from driftguard.reference.illustrator import showable_rows
+from driftguard.reference.order import Order, has_times
+from driftguard.uen.weights import SHIPPED, Weights
+
+Groups = Iterable[Any] | None
+
+
+def assemble(scores: Scores, settings: Settings, *, stated: bool, for_monitor: bool) -> Stored:
+    """`stated`: the user says that the images are in time order."""
+    if not len(scores):
+        raise DriftguardError(_nothing_readable(scores))
+    weights = Weights.read(settings.weights)
+    if weights.sha256 != scores.fingerprint.weights_sha256:
+        raise DriftguardError(f"{weights.origin} is not the file that made these scores.")
+    if has_times(scores):
+        by_time = np.argsort(scores.table.column("time"), kind="stable")
+        scores = replace(scores[by_time], skipped=scores.skipped)
+    order = Order.of(scores, stated)
+    # Names say how the reference was taken, and nothing of the batches that a user will check.
+    ordered = order.is_time and (for_monitor or order.evidence != "running_names")
+    manifest = Manifest(
+        _now(), ordered, order, settings.keep_pixels, settings.max_pixels, settings.precision
+    )
+    return with_scores(Stored(manifest, scores, weights), scores)
+
+
+def with_scores(stored: Stored, scores: Scores) -> Stored:
+    """A new reference of the same kind. It keeps no pixels but the previews that reports show."""
+    previews = [None] * len(scores)
+    if stored.manifest.keep_pixels:
+        rows = showable_rows(scores)
+        for row, preview in zip(rows, scores[rows].table.values("preview"), strict=True):
+            previews[row] = preview
+    fingerprint = replace(scores.fingerprint, precision=stored.manifest.precision)
+    scores = replace(scores.with_column("preview", previews), fingerprint=fingerprint)
+    return replace(stored, manifest=replace(stored.manifest, created=_now()), scores=scores)
+
+
+def with_groups(scores: Scores, groups: Groups) -> Scores:
+    if groups is None:
+        return scores
+    if isinstance(groups, str | Mapping) or not isinstance(groups, Iterable):
+        raise DriftguardError(
+            f"groups, the second argument, takes one label an image, not a {type(groups).__name__}."
+        )
+    labels = groups.tolist() if hasattr(groups, "tolist") else list(groups)
+    chosen = (labels[row] for row in scores.rows_among(len(labels), "group labels"))
+    return scores.with_column(
+        "group", [None if pd.isna(label) is True else str(label) for label in chosen]
+    )
+
+
+def settings_of(scores: Scores) -> Settings:
+    if scores.settings:
+        return scores.settings
+    if scores.fingerprint.weights not in SHIPPED:
+        raise DriftguardError(
+            f"These scores were made with {scores.fingerprint.weights}. "
+            "Pass the settings that they were made with."
+        )
+    return Settings(
+        weights=scores.fingerprint.weights,
+        keep_pixels=bool(scores.table.filled("preview").any()),
+        precision=scores.fingerprint.precision or Settings.precision,
+    )
+
+
+def _nothing_readable(scores: Scores) -> str:
+    if not scores.skipped:
+        return "No images were found to build a reference from."
+    first = scores.skipped[0]
+    return f"None of the {len(scores.skipped)} files could be read. {first.name}: {first.reason}."
+
+
+def _now() -> str:
+    return datetime.now(UTC).isoformat(timespec="seconds")

@@ -1,0 +1,33 @@
+"""A reference given as a location: its file, or good images to build one from."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from driftguard.features.settings import Settings
+from driftguard.images.sources.files import Files
+from driftguard.images.sources.kinds import source_at
+from driftguard.reference.reference import Reference
+from driftguard.storage.places import Place
+
+
+def open_reference(
+    location: str | Path,
+    *,
+    find: Callable[[str], Any] = str,
+    device: str = "auto",
+    **building: bool,
+) -> Reference:
+    """`find(location)` gives the images, and `building` holds options of `Reference.build`."""
+    if not _holds_images(str(location)):
+        return Reference.load(location, device=device)
+    return Reference.build(find(str(location)), None, Settings(device=device), **building)
+
+
+def _holds_images(location: str) -> bool:
+    if not isinstance(source_at(location), Files):
+        return True
+    place = Place.at(location)
+    if details := place.details():
+        return bool(details["type"] == "directory")
+    return "*" in place.name or "?" in place.name

@@ -1,0 +1,103 @@
+"""A verdict as plain data: all that reports, dashboards and alerts are made from."""
+
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from driftguard.diagnosis.cause import Cause
+from driftguard.images.item import Skipped
+
+USUAL_ALPHA = 0.01
+
+Status = Literal["ok", "drift", "insufficient_data"]
+
+
+@dataclass(frozen=True)
+class TestFigures:
+    """One test by itself. Above `threshold`, its `statistic` alone would pass alpha."""
+
+    __test__ = False  # not for pytest to collect
+
+    name: str
+    description: str
+    statistic: float
+    threshold: float
+    p_value: float
+
+
+@dataclass(frozen=True)
+class ReferenceInfo:
+    id: str
+    n_images: int
+    created: str  # ISO 8601, UTC
+    weights: str
+    weights_sha256: str
+
+
+@dataclass(frozen=True)
+class Example:
+    name: str
+    p_value: float  # of its novelty
+    jpeg: bytes | None = field(repr=False)  # about 128 pixels a side; None where pixels are private
+
+
+@dataclass(frozen=True)
+class ExampleImages:
+    novel: tuple[Example, ...] = ()  # most novel first
+    typical: tuple[Example, ...] = ()  # from the reference
+
+    def without_pixels(self) -> "ExampleImages":
+        novel, typical = (
+            tuple(replace(example, jpeg=None) for example in examples)
+            for examples in (self.novel, self.typical)
+        )
+        return ExampleImages(novel, typical)
+
+
+@dataclass(frozen=True)
+class PlotData:
+    """Its size does not depend on the batch's. A map is None where either side lacks its block."""
+
+    nll_grid: NDArray[np.float64]  # (points,) bits a sub-pixel
+    reference_density: NDArray[np.float64]  # (points,)
+    batch_density: NDArray[np.float64]  # (points,)
+    patch_costs: NDArray[np.float64] | None  # (2, 8, 8) mean bits: the reference's, the batch's
+    change_map: (
+        NDArray[np.float64] | None
+    )  # (8, 8) over the frame, in reference's standard deviations
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """The fields that its repr shows are the documented ones."""
+
+    status: Status
+    p_value: float
+    score: float
+    kl: float
+    effect: float
+    causes: tuple[Cause, ...]
+    n_images: int
+    skipped: tuple[Skipped, ...]
+    summary: str
+    alpha: float
+    min_effect: float
+    kl_threshold: float | None  # where a fixed one decided, in place of alpha and the floor
+    calibration: Literal["permutation", "time_order"]
+    calibration_reason: str
+    tests: tuple[TestFigures, ...]  # "kl" first; none when the data are insufficient
+    notes: tuple[str, ...]
+    reference: ReferenceInfo
+    examples: ExampleImages = field(repr=False, compare=False)
+    plots: PlotData | None = field(repr=False, compare=False)  # None when there are no tests
+
+    @property
+    def significant(self) -> bool:
+        return self.p_value <= self.alpha
+
+    @property
+    def near_miss(self) -> bool:
+        """It would be drift at the usual alpha, and is ok only at this stricter one."""
+        return self.alpha < self.p_value <= USUAL_ALPHA and self.effect > self.min_effect
