@@ -15,6 +15,7 @@ CauseKind = Literal[
     "channel_order",
     "obstruction",
     "orientation",
+    "moved",
     "frozen",
     "blank",
     "content",
@@ -25,3 +26,11 @@ CauseKind = Literal[
 class Cause:
     kind: CauseKind
     message: str
+
+
+@dataclass(frozen=True)
+class Fault:
+    """Of a camera over time, and sure enough to wake someone for."""
+
+    kind: CauseKind
+    strength: float  # steady for a steady fault; a clear worsening about doubles it

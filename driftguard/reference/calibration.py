@@ -17,6 +17,7 @@ class Choice(NamedTuple):
     calibrator: Calibrator
     reason: str
     doubt: str | None = None  # why a verdict of drift may be a false alarm
+    camera: bool = False  # over time, so that only its faults are worth waking someone for
 
 
 def choose_calibrator(
@@ -39,7 +40,7 @@ def choose_calibrator(
     if not alike:
         return Choice(draws, f"{_DRAWS}, whose neighbours are no more alike than any two of it.")
     if in_time:
-        return Choice(baseline.time_order, _why_stretches(order))
+        return Choice(baseline.time_order, _why_stretches(order), camera=True)
 
     doubt = (
         "The reference's images follow on from each other. If this batch is one stretch of one "
@@ -47,7 +48,8 @@ def choose_calibrator(
     )
     explained = order.evidence == "kinds" and not baseline.dependent_within_kinds
     warranted = baseline.sample.groups is None and not explained
-    return Choice(draws, _why_draws(order), doubt if warranted else None)
+    camera = order.is_time and consecutive == "unsaid"
+    return Choice(draws, _why_draws(order), doubt if warranted else None, camera)
 
 
 def _why_stretches(order: Order) -> str:

@@ -11,8 +11,9 @@ DEFAULT_MIN_EFFECT = 0.05
 MIN_ALPHA = 1e-6
 
 Tests = Literal["all", "kl"]
-# Whether a batch is one stretch of time; "if_time" where the reference's order counts as time.
-Consecutive = bool | Literal["if_time"]
+# Whether a batch is one stretch of time. "if_time": where the reference's order counts as time.
+# "unsaid": it is not taken for one, yet nobody has denied that the reference shows a camera.
+Consecutive = bool | Literal["if_time", "unsaid"]
 
 
 @dataclass(frozen=True)

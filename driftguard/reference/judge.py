@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from driftguard.diagnosis.cause import Cause
+from driftguard.diagnosis.cause import Cause, CauseKind, Fault
 from driftguard.errors import DriftguardError, warn
 from driftguard.features.scores import Scores
 from driftguard.reference import notes
@@ -18,7 +18,7 @@ from driftguard.reference.order import Order
 from driftguard.reference.result import Result
 from driftguard.reference.summary import summarize, too_few_summary, unreadable_summary
 from driftguard.reference.trial import MIN_UNITS, Trial
-from driftguard.rendering.verdict import ExampleImages, ReferenceInfo
+from driftguard.rendering.verdict import ExampleImages, ReferenceInfo, Severity
 from driftguard.stats.dependence import looks_dependent
 from driftguard.stats.sample import Sample, blocks_in
 
@@ -40,9 +40,20 @@ class Judge:
         return choose_calibrator(self.baseline, self.order, consecutive, grouped)
 
     def check(
-        self, scores: Scores, criteria: Criteria, *, unreadable_share: float | None = None
+        self,
+        scores: Scores,
+        criteria: Criteria,
+        *,
+        past: Scores | None = None,
+        ongoing: Collection[CauseKind] = (),
+        unreadable_share: float | None = None,
     ) -> Result:
-        """`unreadable_share`: where the scores are a sample, and so do not tell it themselves."""
+        """A monitor knows more than the batch's scores.
+
+        past: The camera's latest healthy frames, oldest first.
+        ongoing: The kinds of fault that it had until now.
+        unreadable_share: Where the scores are a sample, and so do not tell it themselves.
+        """
         self._require_comparable(scores)
         if not len(scores):
             return self._undecided(scores, criteria, self.choice(criteria.consecutive))
@@ -61,14 +72,20 @@ class Judge:
             unreadable_share = len(scores.skipped) / (len(scores) + len(scores.skipped))
         if not trial.drifted and unreadable_share > notes.MOSTLY_UNREADABLE:
             return replace(result, summary=unreadable_summary(scores))
+        causes = _causes(baseline, trial) if trial.drifted else ()
+        faults = [
+            Fault(c.kind, trial.effect) for c in causes if choice.camera and c.kind != "content"
+        ]
         result = replace(
             result,
             status="drift" if trial.drifted else "ok",
+            severity=_severity(trial.drifted, choice.camera, bool(faults)),
+            faults=tuple(faults),
             p_value=trial.calibrated.p_value,
             score=trial.calibrated.score,
             kl=trial.figures[0].statistic,
             effect=trial.effect,
-            causes=_causes(baseline, trial) if trial.drifted else (),
+            causes=causes,
             tests=trial.figures,
             examples=self._illustrator.examples(scores, trial),
             plots=self._illustrator.plots(scores, trial.comparison.kernel),
@@ -112,6 +129,8 @@ class Judge:
         )
         return Result(
             status="insufficient_data",
+            severity="none",
+            faults=(),
             p_value=1.0,
             score=0.0,
             kl=0.0,
@@ -136,6 +155,12 @@ class Judge:
     @cached_property
     def _illustrator(self) -> Illustrator:
         return Illustrator(self._scores, self.baseline, self._pixels)
+
+
+def _severity(drifted: bool, camera: bool, faulty: bool) -> Severity:
+    if not drifted:
+        return "none"
+    return "notice" if camera and not faulty else "page"
 
 
 def _causes(baseline: Baseline, trial: Trial) -> tuple[Cause, ...]:

@@ -16,7 +16,13 @@ from driftguard.features.settings import Settings
 from driftguard.reference import advice
 from driftguard.reference.baseline import Baseline
 from driftguard.reference.building import Groups, assemble, settings_of, with_groups, with_scores
-from driftguard.reference.criteria import DEFAULT_ALPHA, DEFAULT_MIN_EFFECT, Criteria, Tests
+from driftguard.reference.criteria import (
+    DEFAULT_ALPHA,
+    DEFAULT_MIN_EFFECT,
+    Consecutive,
+    Criteria,
+    Tests,
+)
 from driftguard.reference.file import Stored, pack, unpack
 from driftguard.reference.judge import Judge
 from driftguard.reference.order import Order
@@ -141,7 +147,9 @@ class Reference:
         consecutive: The batch is one stretch of time, to be judged against the way the
             reference's stretches vary. By default, whether the reference is `ordered`.
         """
-        in_time = self.ordered if consecutive is None else bool(consecutive)
+        in_time: Consecutive = (
+            (self.ordered or "unsaid") if consecutive is None else bool(consecutive)
+        )
         criteria = Criteria(float(alpha), float(min_effect), tests, kl_threshold, in_time)
         scores = with_groups(self.score(images, progress=progress), groups)
         return self.judge.check(scores, criteria)

@@ -6,12 +6,13 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from driftguard.diagnosis.cause import Cause
+from driftguard.diagnosis.cause import Cause, Fault
 from driftguard.images.item import Skipped
 
 USUAL_ALPHA = 0.01
 
 Status = Literal["ok", "drift", "insufficient_data"]
+Severity = Literal["none", "notice", "page"]
 
 
 @dataclass(frozen=True)
@@ -74,6 +75,7 @@ class Verdict:
     """The fields that its repr shows are the documented ones."""
 
     status: Status
+    severity: Severity
     p_value: float
     score: float
     kl: float
@@ -90,6 +92,7 @@ class Verdict:
     tests: tuple[TestFigures, ...]  # "kl" first; none when the data are insufficient
     notes: tuple[str, ...]
     reference: ReferenceInfo
+    faults: tuple[Fault, ...] = field(repr=False)
     examples: ExampleImages = field(repr=False, compare=False)
     plots: PlotData | None = field(repr=False, compare=False)  # None when there are no tests
 

@@ -25,6 +25,7 @@ _CAUSE_HEADLINES: dict[CauseKind, str] = {
     "channel_order": "The colour channels are swapped",
     "obstruction": "Something is blocking the view",
     "orientation": "The images are turned or flipped",
+    "moved": "The camera has moved",
     "frozen": "The picture is frozen",
     "blank": "The images are blank",
     "content": "The images show something different",

@@ -46,6 +46,8 @@ def drifted(prefix="incoming/frame", pixels=True, **changes):
     )
     result = Result(
         status="drift",
+        severity="page",
+        faults=(),
         p_value=0.0025,
         score=12.0,
         kl=1.25,
@@ -73,7 +75,9 @@ def drifted(prefix="incoming/frame", pixels=True, **changes):
 
 
 def healthy():
-    return drifted(status="ok", p_value=0.4, effect=0.01, causes=(), summary="No drift.")
+    return drifted(
+        status="ok", severity="none", p_value=0.4, effect=0.01, causes=(), summary="No drift."
+    )
 
 
 def empty():
@@ -85,7 +89,7 @@ def empty():
         "examples": ExampleImages(),
         "summary": "No image was found.",
     }
-    return drifted(status="insufficient_data", **figures, **nothing)
+    return drifted(status="insufficient_data", severity="none", **figures, **nothing)
 
 
 def summary(result, segment=None, hour=0):
