@@ -6,12 +6,14 @@ import typer
 
 from driftguard.cli import terminal
 from driftguard.cli.sources import (
+    CaptureTime,
     Device,
     GroupColumn,
     GroupPattern,
     Ordered,
     Source,
     ValueRange,
+    capture_time_setting,
     grouped_images,
     print_skipped,
 )
@@ -31,6 +33,7 @@ def build(
     source: Source,
     out: Annotated[str, typer.Option(help="The file or URL to write.")],
     ordered: Ordered = False,
+    capture_time: CaptureTime = "off",
     group_column: GroupColumn = None,
     group_pattern: GroupPattern = None,
     ignore: Annotated[
@@ -76,7 +79,11 @@ def build(
     }
     settings = Settings(**{name: value for name, value in chosen.items() if value is not None})
     reference = Reference.build(
-        images, settings=settings, ordered=ordered, progress=err.is_terminal
+        images,
+        settings=settings,
+        ordered=ordered,
+        capture_time=capture_time_setting(capture_time),
+        progress=err.is_terminal,
     )
     print_skipped(reference.scores.skipped)
     reference.save(out)

@@ -27,6 +27,13 @@ Device = Annotated[str, typer.Option(help="Where to score: auto, cpu, mps, cuda 
 ValueRange = Annotated[
     str | None, typer.Option(help="Black and white in 16-bit files, such as 0,4095.")
 ]
+CaptureTime = Annotated[
+    str,
+    typer.Option(
+        help="Where to read when each image was taken: auto (its name, or else EXIF), name, exif, "
+        "a pattern such as '%y%m%d_%H%M%S', or off."
+    ),
+]
 GroupColumn = Annotated[
     str | None,
     typer.Option(
@@ -37,6 +44,10 @@ GroupColumn = Annotated[
 GroupPattern = Annotated[
     str | None, typer.Option(help="Or read that group from each path, as in '{group}_*.jpg'.")
 ]
+
+
+def capture_time_setting(option: str) -> bool | str:
+    return {"auto": True, "true": True, "off": False, "false": False}.get(option, option)
 
 
 def grouped_images(source: str, column: str | None, pattern: str | None) -> Iterable["Item"]:

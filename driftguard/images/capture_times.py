@@ -34,7 +34,7 @@ class CaptureTimes:
             return [None] * len(paths)
         return [
             time
-            for _, neighbours in groupby(paths, _folder)
+            for _, neighbours in groupby(paths, folder_of)
             for time in times_in_names([*neighbours], self._zone, self._pattern)
         ]
 
@@ -51,7 +51,7 @@ class CaptureTimes:
         # Images that are held in memory go one by one, so that a generator is not drained.
         for is_file, run in groupby(items, lambda item: isinstance(item.read, FileReader)):
             if is_file:
-                for _, neighbours in groupby(run, lambda item: _folder(item.name)):
+                for _, neighbours in groupby(run, lambda item: folder_of(item.name)):
                     yield from self._timed([*neighbours])
             else:
                 for item in run:
@@ -66,5 +66,5 @@ class CaptureTimes:
             yield replace(item, time=time or next(from_exif))
 
 
-def _folder(path: str) -> str:
+def folder_of(path: str) -> str:
     return path.rpartition("/")[0]

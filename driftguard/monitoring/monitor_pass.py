@@ -76,11 +76,16 @@ class MonitorPass:
         horizon = None if self._backfill else self._horizon()
         self._full_scan = horizon is None
         listed = self._feed.arrivals(max(filter(None, (start, horizon)), default=None), end)
+
+        def within(arrival: Arrival, end: datetime | None) -> bool:
+            return not (start and arrival.time < start) and not (end and arrival.time >= end)
+
+        # An image is taken before its file is written, so EXIF can only make its time earlier.
         new = self._intake.unseen(
-            arrival
-            for arrival in listed
-            if not (start and arrival.time < start) and not (end and arrival.time >= end)
+            a for a in listed if within(a, None if self._feed.awaits_exif(a) else end)
         )
+        new = [arrival for arrival in self._feed.timed_by_exif(new) if within(arrival, end)]
+        new.sort(key=lambda arrival: arrival.time)
         self._roster = self._versions.sync({arrival.segment for arrival in new})
         self._new = [arrival for arrival in new if arrival.segment in self._roster.active]
         self._strays = [arrival for arrival in new if arrival.segment not in self._roster.active]

@@ -16,6 +16,7 @@ from driftguard.features.settings import Settings
 from driftguard.reference import advice
 from driftguard.reference.baseline import Baseline
 from driftguard.reference.building import Groups, assemble, settings_of, with_groups, with_scores
+from driftguard.reference.capture_times import with_capture_times
 from driftguard.reference.criteria import (
     DEFAULT_ALPHA,
     DEFAULT_MIN_EFFECT,
@@ -74,6 +75,7 @@ class Reference:
         settings: Settings | None = None,
         *,
         ordered: bool = False,
+        capture_time: bool | str = False,
         progress: bool = False,
     ) -> "Reference":
         """Learn what is normal from good images.
@@ -82,7 +84,10 @@ class Reference:
         ordered: The images are in time order, so checks treat batches as consecutive windows.
             A table with a time column is put in that order, and implies this unless its
             images are sorted into folders by kind.
+        capture_time: Take each image's time from its name or EXIF, as if from such a column.
+            "name" or "exif" reads just that, and a strptime pattern reads other names.
         """
+        images = with_capture_times(images, capture_time) if capture_time else images
         scores = with_groups(score(images, settings, progress=progress), groups)
         settings = settings or settings_of(scores)
         stored = assemble(scores, settings, stated=ordered, for_monitor=False)

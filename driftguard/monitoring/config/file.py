@@ -36,6 +36,7 @@ class Monitor(_Table):
     timezone: values.TimeZone = "UTC"
 
     pattern: values.Pattern | None = None
+    capture_time: values.CaptureTime = False
     start: values.Moment | None = None
     settle: values.Duration = timedelta(minutes=1)
     date_folders: values.Layout | None = None

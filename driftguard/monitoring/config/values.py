@@ -10,6 +10,7 @@ from cronsim import CronSim, CronSimError
 from pydantic import AfterValidator, BeforeValidator, PlainValidator, ValidationInfo
 
 from driftguard.errors import DriftguardError
+from driftguard.images.capture_times import CaptureTimes
 from driftguard.images.patterns import PathPattern
 from driftguard.monitoring.alerting.channels import Channel
 from driftguard.monitoring.config.date_folders import DateFolders
@@ -107,6 +108,11 @@ def _pattern(text: str) -> str:
     return text
 
 
+def _capture_time(value: bool | str) -> bool | str:
+    CaptureTimes(value)
+    return value
+
+
 def _monitor_name(name: str) -> str:
     if not re.fullmatch(r"\w([\w. -]{0,62}\w)?", name):
         raise DriftguardError(
@@ -131,6 +137,7 @@ TimeZone = Annotated[str, AfterValidator(_time_zone)]
 Cron = Annotated[str, AfterValidator(_cron)]
 Device = Annotated[str, AfterValidator(_device)]
 Pattern = Annotated[str, AfterValidator(_pattern)]
+CaptureTime = Annotated[bool | str, PlainValidator(_capture_time)]
 MonitorName = Annotated[str, AfterValidator(_monitor_name)]
 Layout = Annotated[DateFolders, PlainValidator(DateFolders.parse)]
 Shifts = Annotated[

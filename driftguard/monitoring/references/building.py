@@ -25,7 +25,7 @@ def build_references(
     monitor = versions.monitor
     feed = Feed(monitor, datetime.now(UTC), healthy)
     by_segment = defaultdict(list)
-    for arrival in feed.arrivals():
+    for arrival in feed.timed_by_exif([*feed.arrivals()]):
         by_segment[arrival.segment if has_one_per_segment(monitor) else ""].append(arrival)
     if not by_segment:
         raise DriftguardError(f"there are no images in {public_name(healthy)}")

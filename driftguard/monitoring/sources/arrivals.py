@@ -1,9 +1,12 @@
 """A source's images, each with the time, segment and group that a monitor gives it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
+from itertools import groupby
 
+from driftguard.images.capture_times import CaptureTimes, folder_of
+from driftguard.images.file_reader import file_item
 from driftguard.images.item import Item
 from driftguard.images.patterns import PathPattern
 from driftguard.images.sources.kinds import source_at
@@ -38,6 +41,7 @@ class Feed:
         self._monitor, self._now = monitor, now
         self._source = source_at(location or monitor.source)
         self._pattern = PathPattern(monitor.pattern) if monitor.pattern else None
+        self._capture_times = CaptureTimes(monitor.capture_time, monitor.zone)
 
     def arrivals(
         self, since: datetime | None = None, until: datetime | None = None
@@ -50,20 +54,42 @@ class Feed:
             return not span or not ((since and span[1] <= since) or (until and span[0] >= until))
 
         # Folder by folder even in a full scan, so that a large bucket is never all in memory.
-        return map(self._arrival, self._source.listing(enter if layout else None))
+        return self._timed_by_name(self._source.listing(enter if layout else None))
+
+    def awaits_exif(self, arrival: Arrival) -> bool:
+        listed = arrival.listed
+        return self._capture_times.reads_exif and not listed.captured and listed.file is not None
+
+    def timed_by_exif(self, arrivals: Sequence[Arrival]) -> list[Arrival]:
+        """Apart from the listing, as it opens files: worth it only for those that are new."""
+        files = {a.key: a.listed.file for a in arrivals if a.listed.file and self.awaits_exif(a)}
+        items = [file_item(file.place, file.size) for file in files.values()]
+        times = dict(zip(files, self._capture_times.in_exif(items), strict=True))
+        return [
+            self._arrival(replace(a.listed, captured=time)) if (time := times.get(a.key)) else a
+            for a in arrivals
+        ]
 
     def open(self, arrivals: Sequence[Arrival]) -> Iterator[Readable]:
-        return map(self._readable, self._source.open([arrival.listed for arrival in arrivals]))
+        by_key = {arrival.key: arrival for arrival in arrivals}
+        for opened in self._source.open([arrival.listed for arrival in arrivals]):
+            yield _readable(opened, by_key[opened.listed.key])
 
     def reopen(self, arrival: Arrival) -> Readable | None:
         """The version that is there now of an image that changed after it was listed."""
-        opened = self._source.reopen(arrival.listed)
-        return self._readable(opened) if opened else None
+        if not (opened := self._source.reopen(arrival.listed)):
+            return None
+        return _readable(opened, *self.timed_by_exif([*self._timed_by_name([opened.listed])]))
 
-    def _readable(self, opened: Opened) -> Readable:
-        arrival = self._arrival(opened.listed)
-        item = replace(opened.item, time=arrival.time, group=arrival.group)
-        return Readable(arrival, item, opened.held_bytes)
+    def _timed_by_name(self, listing: Iterable[Listed]) -> Iterator[Arrival]:
+        if not self._monitor.capture_time:
+            yield from map(self._arrival, listing)
+            return
+        for _, run in groupby(listing, lambda listed: folder_of(listed.name)):
+            neighbours = [*run]
+            times = self._capture_times.in_names([listed.name for listed in neighbours])
+            for listed, time in zip(neighbours, times, strict=True):
+                yield self._arrival(replace(listed, captured=listed.captured or time))
 
     def _arrival(self, listed: Listed) -> Arrival:
         fields = (self._pattern.fields(listed.relative) if self._pattern else None) or {}
@@ -83,6 +109,11 @@ class Feed:
             # A late upload belongs to the date of its folder.
             return max(span[0], min(listed.file.modified, span[1] - timedelta(seconds=1)))
         return listed.file.modified
+
+
+def _readable(opened: Opened, arrival: Arrival) -> Readable:
+    item = replace(opened.item, time=arrival.time, group=arrival.group)
+    return Readable(arrival, item, opened.held_bytes)
 
 
 def _storable(text: str) -> str:
