@@ -2,8 +2,9 @@
 
 import copy
 import hashlib
+import sys
 from collections.abc import Callable, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -12,8 +13,11 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from driftguard.errors import DriftguardError
+from driftguard.uen.accelerator import BatchSize, on_device
+from driftguard.uen.float32 import true_float32
 
 SIDE = 224
+GPU_BATCH = 128
 IMAGENET_MEAN = (0.485, 0.456, 0.406)
 IMAGENET_SD = (0.229, 0.224, 0.225)
 
@@ -21,29 +25,28 @@ IMAGENET_SD = (0.229, 0.224, 0.225)
 class Embedder:
     def __init__(self, model: str | Callable[[Any], Any], device: torch.device) -> None:
         self._device = device
-        if isinstance(model, str):
-            self._model = _pretrained(model, device)
-            self.name = f"pretrained:{model}@{_pretrained_hash(model, device)}"
-        elif isinstance(model, torch.nn.Module):
-            # A copy, because the user's own may be on another device or in the midst of training.
-            self._model = copy.deepcopy(model).eval().to(device)
-            self.name = f"module:{type(model).__name__}@{_parameter_hash(model)}"
-        else:
-            raise DriftguardError(
-                "content must be a model's name or a torch module. For embeddings that you "
-                "have already, use scores.with_embeddings()."
-            )
+        self._model, self.name = on_device(device, partial(_loaded, model, device))
+        self.batch_size = BatchSize(sys.maxsize if device.type == "cpu" else GPU_BATCH, device)
 
     @staticmethod
     def prepare(image: Image.Image) -> NDArray[np.uint8]:
         resized = image.resize((SIDE, SIDE), Image.Resampling.BICUBIC, reducing_gap=2)
         return np.asarray(resized.convert("RGB"))
 
-    @torch.inference_mode()
     def __call__(self, prepared: Sequence[NDArray[np.uint8]]) -> NDArray[np.float32]:
-        pixels = torch.from_numpy(np.stack(prepared)).to(self._device) / 255
+        run = partial(self._run, torch.from_numpy(np.stack(prepared)))
+        return on_device(self._device, partial(self.batch_size.fit, run, len(prepared)))
+
+    @torch.no_grad()
+    def _run(self, prepared: torch.Tensor, size: int) -> NDArray[np.float32]:
+        batches = prepared.split(min(size, len(prepared)))
+        return np.concatenate([self._embed(batch) for batch in batches])
+
+    def _embed(self, prepared: torch.Tensor) -> NDArray[np.float32]:
+        pixels = prepared.to(self._device) / 255
         normalized = (pixels - pixels.new_tensor(IMAGENET_MEAN)) / pixels.new_tensor(IMAGENET_SD)
-        output = self._model(normalized.permute(0, 3, 1, 2).contiguous())
+        with true_float32(self._device):
+            output = self._model(normalized.permute(0, 3, 1, 2).contiguous())
         embeddings = getattr(output, "pooler_output", output)
         if not isinstance(embeddings, torch.Tensor) or len(embeddings) != len(prepared):
             raise DriftguardError("The content model must return a tensor with one row an image.")
@@ -51,13 +54,26 @@ class Embedder:
             raise DriftguardError("The content model returned NaN or infinity.")
         if embeddings.ndim == 4:
             embeddings = embeddings.mean((2, 3))
-        return embeddings.reshape(len(prepared), -1).float().cpu().numpy()
+        return embeddings.reshape(len(prepared), -1).detach().float().cpu().numpy()
 
 
 def pretrained_name(embedder_name: str | None) -> str | None:
     """The model that an `Embedder.name` stands for, if it can be loaded by name."""
     kind, _, model = (embedder_name or "").partition(":")
     return model.rpartition("@")[0] if kind == "pretrained" else None
+
+
+def _loaded(model: object, device: torch.device) -> tuple[torch.nn.Module, str]:
+    if isinstance(model, str):
+        return _pretrained(model, device), f"pretrained:{model}@{_pretrained_hash(model, device)}"
+    if isinstance(model, torch.nn.Module):
+        # A copy, because the user's own may be on another device or in the midst of training.
+        module = copy.deepcopy(model).eval().to(device)
+        return module, f"module:{type(model).__name__}@{_parameter_hash(model)}"
+    raise DriftguardError(
+        "content must be a model's name or a torch module. For embeddings that you "
+        "have already, use scores.with_embeddings()."
+    )
 
 
 @lru_cache(maxsize=2)

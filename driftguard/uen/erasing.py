@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from driftguard.uen.float32 import product
 from driftguard.uen.geometry import PATCH, VIEW
 
 Erasing = Literal["center", "corner", "side"]
@@ -46,7 +47,7 @@ def erase(views: Tensor, patch: Square) -> Tensor:
     pixels, and spares a small network from learning to interpolate.
     """
     rim, weights = _smooth_fill(patch, views.device)
-    fill = views.flatten(2).index_select(2, rim) @ weights
+    fill = product(views.flatten(2).index_select(2, rim), weights)
     erased = views.new_zeros(len(views), VIEW, VIEW, 4).permute(0, 3, 1, 2)
     erased[:, :3] = views
     patch.of(erased)[:, :3] = fill.unflatten(2, (PATCH, PATCH))

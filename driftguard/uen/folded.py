@@ -8,6 +8,7 @@ from torch import Tensor
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from driftguard.uen.erasing import Square
+from driftguard.uen.float32 import convolve, product
 from driftguard.uen.network import UEN, Levels, with_margin
 
 
@@ -54,22 +55,18 @@ class FoldedUEN:
                 for convolution, level in zip(across, levels[:0:-1], strict=True)
             )
             for up, detail in zip(ups, [*details, output], strict=True):
-                children = (features.relu_() @ up).unflatten(3, (2, 2, -1)).transpose(2, 3)
+                children = product(features.relu_(), up).unflatten(3, (2, 2, -1)).transpose(2, 3)
                 detail.unflatten(1, (-1, 2)).unflatten(3, (-1, 2)).add_(children)
                 features = detail
         return torch.relu_(finest).flatten(0, 2)
 
     def z(self, features: Tensor) -> Tensor:
         """Z as (100, rows of `features`), in float32."""
-        return torch.mm(self._merge.weight, features.float().T).add_(self._merge.bias[:, None])
+        return product(self._merge.weight, features.float().T).add_(self._merge.bias[:, None])
 
 
 class _Convolution:
-    """Layers that read the same input, as one whose float32 is float32 on CUDA too.
-
-    cuDNN's default, TF32, rounds as coarsely as float16, which a large batch shows as drift.
-    The public switch for it is global, and would slow the user's own model.
-    """
+    """Layers that read the same input, as one."""
 
     def __init__(self, layers: list[Any], device: torch.device, dtype: torch.dtype) -> None:
         weight = torch.cat([layer.weight for layer in layers])
@@ -78,18 +75,4 @@ class _Convolution:
         self._stride, self._padding = layers[0].stride, layers[0].padding
 
     def __call__(self, maps: Tensor) -> Tensor:
-        return torch._convolution(
-            maps,
-            self._weight,
-            self._bias,
-            self._stride,
-            self._padding,
-            dilation=(1, 1),
-            transposed=False,
-            output_padding=(0, 0),
-            groups=1,
-            benchmark=False,
-            deterministic=False,
-            cudnn_enabled=True,
-            allow_tf32=False,
-        )
+        return convolve(maps, self._weight, self._bias, self._stride, self._padding)

@@ -1,10 +1,13 @@
 """Running a trained UEN over many views, as cheaply as the device allows."""
 
+from functools import cache, partial
+
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from driftguard.uen.accelerator import BatchSize, on_device
 from driftguard.uen.erasing import PLACEMENTS, Square, erase, to_unit_range
 from driftguard.uen.folded import FoldedUEN
 from driftguard.uen.geometry import PATCH
@@ -22,45 +25,39 @@ class SignatureReader:
     """One reader may be called from many threads."""
 
     def __init__(self, network: UEN, device: torch.device, dtype: torch.dtype) -> None:
-        self._network = FoldedUEN(network, device, dtype)
+        self._network = on_device(device, partial(FoldedUEN, network, device, dtype))
         self._placements = PLACEMENTS[network.erasing]
         self.device = device
-        self.batch_size = CPU_BATCH if device.type == "cpu" else GPU_BATCH
+        self.batch_size = BatchSize(CPU_BATCH if device.type == "cpu" else GPU_BATCH, device)
         self._bits = self._bits_in_steps if device.type == "cpu" else self._bits_at_once
 
-    @torch.inference_mode()
     def __call__(self, views: NDArray[np.uint8]) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
         """Signatures (n, measures) and heatmaps (n, 64) of views (n, 32, 32, 3)."""
-        while True:
-            size = self.batch_size
-            try:
-                rows = self._run(torch.from_numpy(views).split(size)).numpy()
-                return rows[:, : -(HEATMAP_SIDE**2)], rows[:, -(HEATMAP_SIDE**2) :]
-            except torch.OutOfMemoryError:
-                if size == 1:
-                    raise
-                self.batch_size = size // 2
+        run = partial(self._run, torch.from_numpy(views))
+        rows = on_device(self.device, partial(self.batch_size.fit, run, len(views))).numpy()
+        return rows[:, : -(HEATMAP_SIDE**2)], rows[:, -(HEATMAP_SIDE**2) :]
 
-    def _run(self, batches: tuple[Tensor, ...]) -> Tensor:
+    @torch.inference_mode()
+    def _run(self, views: Tensor, size: int) -> Tensor:
+        batches = views.split(size)
         if self.device.type == "cuda":
             return self._run_overlapped(batches)
         # Kernels round differently at other batch sizes. Filling the last batch up makes an
         # image's scores independent of its place in the input.
-        size = self.batch_size if self.device.type == "cpu" else 0
+        size = size if self.device.type == "cpu" else 0
         rows = [self._read(_filled(batch, size).to(self.device))[: len(batch)] for batch in batches]
         return torch.cat(rows).cpu()
 
     def _run_overlapped(self, batches: tuple[Tensor, ...]) -> Tensor:
         """Queue everything without waiting: the next upload runs while this batch computes."""
-        upload, compute = torch.cuda.Stream(self.device), torch.cuda.Stream(self.device)
+        upload, compute = _upload_stream(self.device), torch.cuda.current_stream(self.device)
         rows = []
         for batch in batches:
             with torch.cuda.stream(upload):
                 pixels = batch.pin_memory().to(self.device, non_blocking=True)
             compute.wait_stream(upload)
             pixels.record_stream(compute)
-            with torch.cuda.stream(compute):
-                rows.append(self._read(pixels).to("cpu", non_blocking=True))
+            rows.append(self._read(pixels).to("cpu", non_blocking=True))
         compute.synchronize()
         return torch.cat(rows)
 
@@ -89,6 +86,11 @@ class SignatureReader:
             features.split(step), guess.split(step, 1), observed.split(step, 1), strict=True
         )
         return torch.cat([quick_bits(self._network.z(some), *pixels) for some, *pixels in parts], 1)
+
+
+@cache  # memory that one stream has used is never given to another
+def _upload_stream(device: torch.device) -> torch.cuda.Stream:
+    return torch.cuda.Stream(device)
 
 
 def _filled(batch: Tensor, size: int) -> Tensor:

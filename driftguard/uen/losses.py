@@ -31,5 +31,5 @@ def losses(network: UEN, views: Tensor, patch: Square) -> tuple[Tensor, Tensor]:
 
 def _has_bfloat16(device: torch.device) -> bool:
     if device.type == "cuda":
-        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
+        return torch.cuda.get_device_capability(device) >= (8, 0)  # of this card, not the current
     return device.type == "cpu" and bool(torch.cpu._is_avx512_bf16_supported())

@@ -1,5 +1,7 @@
 """What is kept of one pass of the UEN over one view. Part of the stored format: never change it."""
 
+from functools import cache
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -22,7 +24,7 @@ def summarize(bits: Tensor, activations: Tensor) -> Tensor:
         [
             flat.mean(1, keepdim=True),
             bits.mean((2, 3)),
-            (flat.unsqueeze(1) * _RING_WEIGHTS.to(bits.device)).sum(2),
+            (flat.unsqueeze(1) * _ring_weights(bits.device)).sum(2),
             F.avg_pool2d(by_pixel, PATCH // 4).flatten(1),
             flat.std(1, keepdim=True),
             activations,
@@ -32,11 +34,9 @@ def summarize(bits: Tensor, activations: Tensor) -> Tensor:
     )
 
 
-def _ring_weights() -> Tensor:
+@cache  # a copy to the card in every batch would make the host wait for it
+def _ring_weights(device: torch.device) -> Tensor:
     to_rim = np.minimum(np.arange(PATCH), np.arange(PATCH)[::-1])
     ring = np.minimum.outer(to_rim, to_rim).clip(max=RINGS - 1).ravel()
     members = ring == np.arange(RINGS)[:, None]
-    return torch.tensor(members / members.sum(axis=1, keepdims=True), dtype=torch.float32)
-
-
-_RING_WEIGHTS = _ring_weights()
+    return torch.tensor(members / members.sum(axis=1, keepdims=True)).float().to(device)

@@ -3,43 +3,15 @@ import pytest
 import torch
 
 import driftguard
-from driftguard.uen.inference import SignatureReader
 from driftguard.uen.training import Recipe, train
 from driftguard.uen.training_views import TrainingViews
-from driftguard.uen.weights import Weights
 from tests.pictures import blurred, scenes
-
-CPU, CUDA = torch.device("cpu"), torch.device("cuda", 0)
-needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
-
-
-@pytest.fixture(scope="module")
-def views():
-    return np.stack([np.asarray(image) for image in scenes(100, seed=0, size=(32, 32))])
-
-
-def reader(device, dtype=torch.float32):
-    return SignatureReader(Weights.read("uen-1").network(), device, dtype)
+from tests.uen.cards import CPU, CUDA, needs_cuda, on_flat_ground, reader
 
 
 def test_an_absent_device_is_an_error():
     with pytest.raises(driftguard.DriftguardError, match="'cuda:99' is not available"):
         driftguard.score(scenes(1, seed=0), driftguard.Settings(device="cuda:99"))
-
-
-@pytest.mark.parametrize("device", [CPU, pytest.param(CUDA, marks=needs_cuda)])
-def test_the_batch_shrinks_after_running_out_of_memory(views, device, monkeypatch):
-    cramped, read = reader(device), SignatureReader._read
-    expected = cramped(views)[0]
-
-    def read_few(self, pixels):
-        if len(pixels) > 20:
-            raise torch.OutOfMemoryError
-        return read(self, pixels)
-
-    monkeypatch.setattr(SignatureReader, "_read", read_few)
-    np.testing.assert_allclose(cramped(views)[0], expected, atol=0.02)
-    assert cramped.batch_size == 12
 
 
 def test_the_path_of_accelerators_agrees_with_the_quick_one_of_cpus(views):
@@ -68,7 +40,7 @@ def test_a_reference_scores_batches_in_its_own_precision(tmp_path):
 @pytest.mark.parametrize(("dtype", "error"), [(torch.float32, 1e-3), (torch.float16, 0.03)])
 def test_cuda_agrees_with_the_cpu_across_overlapped_batches(views, dtype, error):
     on_gpu = reader(CUDA, dtype)
-    on_gpu.batch_size = 16
+    on_gpu.batch_size.limit = 16
     np.testing.assert_allclose(on_gpu(views)[0], reader(CPU)(views)[0], atol=error, rtol=error / 3)
 
 
@@ -80,6 +52,31 @@ def test_a_reference_from_the_cpu_is_valid_on_cuda(tmp_path):
     batch = scenes(1000, seed=1)
     assert loaded.check(batch).effect == pytest.approx(built.check(batch).effect, abs=0.01)
     assert loaded.check([blurred(image) for image in batch[:20]]).status == "drift"
+
+
+@needs_cuda
+@pytest.mark.parametrize("ground", [0, 128, 255])
+def test_cuda_shows_no_drift_where_most_measures_are_constant(ground):
+    on_cpu, on_gpu = (driftguard.Settings(device=name) for name in ("cpu", "cuda"))
+    reference = driftguard.Reference.build(on_flat_ground(1000, 0, ground), settings=on_cpu)
+    batch = on_flat_ground(1000, 1, ground)
+    expected, found = (reference.check(driftguard.score(batch, on)) for on in (on_cpu, on_gpu))
+    assert found.status == expected.status == "ok"
+    assert [test.p_value for test in found.tests] == pytest.approx(
+        [test.p_value for test in expected.tests], abs=0.05
+    )
+
+
+@needs_cuda
+def test_the_host_queues_a_batch_without_waiting_for_the_card(views):
+    on_gpu, pixels = reader(CUDA), torch.from_numpy(views).to(CUDA)
+    expected = on_gpu(views)[0]
+    torch.cuda.set_sync_debug_mode("error")
+    try:
+        rows = on_gpu._read(pixels)
+    finally:
+        torch.cuda.set_sync_debug_mode("default")
+    np.testing.assert_allclose(rows[:, 0].cpu(), expected[:, 0], atol=1e-5)
 
 
 @needs_cuda
