@@ -28,7 +28,7 @@ class ScoreTable:
 
     @classmethod
     def of(
-        cls, rows: Sequence[Mapping[str, Any]], blocks: Mapping[str, NDArray[np.float32]]
+        cls, rows: Sequence[Mapping[str, Any]], blocks: Mapping[str, NDArray[Any]]
     ) -> "ScoreTable":
         table = cls(pa.Table.from_pylist(rows, schema=PLAIN_COLUMNS))
         for column, matrix in blocks.items():
@@ -67,16 +67,16 @@ class ScoreTable:
         valid: NDArray[np.bool_] = self.arrow[name].is_valid().to_numpy()
         return valid
 
-    def block(self, column: str) -> NDArray[np.float32]:
+    def block(self, column: str) -> NDArray[Any]:
         """(images, measures)."""
-        values: NDArray[np.float32] = self.arrow[column].combine_chunks().flatten().to_numpy()
+        values: NDArray[Any] = self.arrow[column].combine_chunks().flatten().to_numpy()
         return values.reshape(len(self), -1)
 
     def with_column(self, name: str, values: Sequence[Any]) -> "ScoreTable":
         column = pa.array(values, PLAIN_COLUMNS.field(name).type)
         return ScoreTable(self.arrow.set_column(self.arrow.column_names.index(name), name, column))
 
-    def with_block(self, column: str, matrix: NDArray[np.float32]) -> "ScoreTable":
+    def with_block(self, column: str, matrix: NDArray[Any]) -> "ScoreTable":
         vectors = pa.FixedSizeListArray.from_arrays(matrix.ravel(), matrix.shape[1])
         return ScoreTable(self.without_block(column).arrow.append_column(column, vectors))
 

@@ -13,6 +13,7 @@ from PIL import Image
 from driftguard.uen.geometry import VIEW
 
 OVERVIEW = 96
+OUTLINE = 96
 BLOCK_SIDE = 16
 BLOCKS_PER_SIDE = 8
 JPEG_GRID = 8
@@ -34,6 +35,7 @@ class Views(NamedTuple):
     tiles: Pixels | None  # (tiles, 32, 32, 3); None where each would be the thumbnail again
     overview: Pixels  # (96, 96, 3) single pixels from all over the frame, not averaged
     blocks: Pixels  # (128, 128) a mosaic of native 16x16 blocks of luma, from edge to edge
+    outline: Pixels  # (96, 96) the whole frame's luma, averaged down
     digest: int
     preview: bytes | None
 
@@ -64,6 +66,7 @@ def cut_views(image: Image.Image, tiles: int, ignore: Sequence[Area], preview: b
         None if image.size == (VIEW, VIEW) else np.stack([_rgb(image.crop(b)) for b in boxes]),
         _rgb(image.resize((OVERVIEW, OVERVIEW), Image.Resampling.NEAREST)),
         blocks,
+        np.asarray(small.convert("L").resize((OUTLINE, OUTLINE), Image.Resampling.BILINEAR)),
         int.from_bytes(digest[:8], signed=True),
         _jpeg(small) if preview else None,
     )

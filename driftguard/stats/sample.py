@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,7 +16,7 @@ Rows = NDArray[np.intp]
 
 @dataclass(frozen=True)
 class Sample:
-    blocks: dict[str, NDArray[np.float32]]
+    blocks: dict[str, NDArray[Any]]
     digests: NDArray[np.int64]
     groups: Rows | None  # a number for each image's group
 

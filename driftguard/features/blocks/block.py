@@ -39,7 +39,8 @@ class FeatureBlock:
     version: int
     description: str
     # Gives (images, measures). None where the values come from the user, as embeddings do.
-    measure: Callable[[Chunk], Floats] | None
+    # A block that is not `tested` may be bytes, to save room.
+    measure: Callable[[Chunk], Floats | NDArray[np.uint8]] | None
     # By measure, a change that nobody would care about, or that rounding could make. It may be
     # a function of the reference's values.
     tolerance: ArrayLike | Callable[[Floats], ArrayLike] = 0.01

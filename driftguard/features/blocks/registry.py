@@ -1,6 +1,6 @@
 """The feature blocks. A new one is a `FeatureBlock` in a file of its own, and a line here."""
 
-from driftguard.features.blocks import content, detail, layout, signature, tone
+from driftguard.features.blocks import content, detail, layout, signature, structure, tone
 from driftguard.features.blocks.block import FeatureBlock
 
 BLOCKS = [
@@ -10,6 +10,7 @@ BLOCKS = [
     tone.BLOCK,
     detail.BLOCK,
     layout.BLOCK,
+    structure.BLOCK,
     content.BLOCK,
 ]
 
