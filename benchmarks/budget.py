@@ -19,12 +19,12 @@ from benchmarks.camera_faults import blur
 from benchmarks.data import argument_parser, load_images
 from driftguard.features.scores import Scores
 from driftguard.monitoring.config.file import Monitor
-from driftguard.monitoring.windows.evidence import LATEST_WINDOWS_WEIGHT, AlertRule, Evidence
+from driftguard.monitoring.windows.evidence import LATEST_WINDOWS_WEIGHT, AlertRule
 from driftguard.monitoring.windows.sequential import (
     MAX_WINDOWS_TOGETHER,
-    SequentialTest,
     join_latest,
 )
+from driftguard.monitoring.windows.watch import Watch, WatchState
 
 BUDGET = 1000
 SIMULATED_WINDOWS = 1_000_000
@@ -37,22 +37,21 @@ RAMP_WINDOWS = 80
 class Camera:
     """A reference, and the other images of its source."""
 
-    test: SequentialTest
+    reference: driftguard.Reference
     others: np.ndarray
 
     @classmethod
     def draw(cls, pool: Scores, size: int, rng: np.random.Generator) -> "Camera":
         rows = rng.permutation(len(pool))
         reference = driftguard.Reference.build(pool[rows[:size]])
-        rule = AlertRule.for_budget(BUDGET, 1)
-        return cls(SequentialTest(reference, rule, Monitor.model_construct()), rows[size:])
+        return cls(reference, rows[size:])
 
 
 def healthy_p_values(
     camera: Camera, pool: Scores, window: int, windows: int, rng: np.random.Generator
 ) -> tuple[list[float], list[float]]:
     """Of single windows, and of a fifth as many joined batches."""
-    reference = camera.test.reference
+    reference = camera.reference
 
     def p_value(joined: int) -> float:
         rows = rng.choice(camera.others, (joined, window), replace=False)
@@ -107,16 +106,16 @@ def print_false_alerts(singles: np.ndarray, joined: np.ndarray, rng: np.random.G
 
 def windows_to_catch_ramp(camera: Camera, images: list[Image.Image], window: int) -> list[int]:
     """For the monitor, and for single windows that may spend the whole budget."""
-    reference = camera.test.reference
-    evidence, earlier, monitor, single = Evidence(), [], None, None
+    reference = camera.reference
+    watch = Watch(reference, Monitor.model_construct(false_alert_every=BUDGET))
+    state, monitor, single = WatchState(), None, None
     for number in range(1, RAMP_WINDOWS + 1):
         radius = float(np.interp(number, (1, RAMP_WINDOWS), RAMP_RADII))
         rows = camera.others.take(range(number * window, (number + 1) * window), mode="wrap")
         scores = reference.score([blur(images[row], radius) for row in rows])
         if not monitor:
-            evidence = camera.test.weigh(scores, evidence, earlier).evidence
-            earlier.insert(0, scores)
-            monitor = number if evidence.alerting else None
+            state = watch.step(state, scores).state
+            monitor = number if state.evidence.alerting else None
         if not single and reference.check(scores, alpha=1 / BUDGET).status == "drift":
             single = number
         if monitor and single:

@@ -3,12 +3,13 @@ groups:
   - name: driftguard
     rules:
       # Incidents, not single windows: only they keep to the monitor's false-alert budget.
+      # Pages, not all incidents: a change of season is one too.
       - alert: DriftguardIncident
-        expr: driftguard_open_incidents > 0
+        expr: driftguard_open_pages > 0
         labels:
           severity: warning
         annotations:
-          summary: "Monitor {{ $labels.monitor }} has an open incident"
+          summary: "Monitor {{ $labels.monitor }} has an incident that needs a person"
 
       - alert: DriftguardNotRunning
         expr: time() - driftguard_last_success_timestamp_seconds > 3600

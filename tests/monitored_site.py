@@ -28,7 +28,10 @@ def healthy_reference():
 
 
 class Site:
-    """Keyword arguments are the monitor's keys; `top` holds those above all tables."""
+    """Keyword arguments are the monitor's keys; `top` holds those above all tables.
+
+    All others are at their defaults, as a user's would be.
+    """
 
     def __init__(self, folder, top=None, segments=(), **keys):
         self.folder, self.path = folder, folder / "monitors.toml"
@@ -36,13 +39,7 @@ class Site:
         self.incoming.mkdir(parents=True, exist_ok=True)
         self._seeds = itertools.count(100)
         self._top = top or {}
-        # A loose budget needs few permutations, and a high floor keeps chance out of the verdicts.
-        self._keys = {
-            "source": "incoming",
-            "window": 10,
-            "false_alert_every": 25,
-            "min_effect": 0.6,
-        }
+        self._keys = {"source": "incoming", "window": 10}
         if segments:
             self._keys |= {"reference": "references/{segment}.ref", "pattern": "{segment}/**"}
             for segment in segments:

@@ -32,7 +32,7 @@ def list_open(config_file: ConfigFile, monitor: AnyMonitor = None) -> None:
             say(f"{each.name}{' (trial)' if each.trial else ''}: open incidents {len(incidents)}")
             for incident in incidents:
                 since = format_time(incident.opened, each.zone)
-                note = ", acknowledged" if incident.acknowledged else ""
+                note = f", a {incident.severity}{', acknowledged' if incident.acknowledged else ''}"
                 say(f"  {incident.kind}{_of(incident.segment)} since {since}{note}")
                 for line in incident.detail.splitlines():
                     say(f"    {line}")
@@ -91,7 +91,7 @@ def test(config_file: ConfigFile, monitor: AnyMonitor = None) -> None:
     from driftguard.monitoring.config.file import load_config
 
     monitors = load_config(config_file).select(monitor)
-    if not any(each.alerts for each in monitors):
+    if not any(each.alerts or each.notices for each in monitors):
         raise DriftguardError("no channel is set; add one to `alerts`")
     failed = False
     for each in monitors:

@@ -110,10 +110,14 @@ def check(
 
 
 def _print_result(result: "Result") -> None:
+    from driftguard.rendering.wording import NOTICE
+
     out.print(result.status, style=STATUS_STYLES[result.status], end=": ")
     out.print(result.summary)
     if result.status == "insufficient_data":
         return
+    if result.severity == "notice":
+        out.print(f"  {NOTICE}")
     for cause in result.causes[1:]:
         out.print(f"  Also: {cause.message}")
     if result.kl_threshold is None:  # or the summary has given the figures that decided

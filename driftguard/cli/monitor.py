@@ -66,7 +66,10 @@ def backfill(
     end: Annotated[str | None, typer.Option("--to", help="Not included; by default, now.")] = None,
     monitor: AnyMonitor = None,
 ) -> None:
-    """Judge the images of a past range that are in no window yet. Pages nobody."""
+    """Judge the images of a past range that are in no window yet.
+
+    Pages nobody, and lists the incidents that a live monitor would have opened.
+    """
     from driftguard.monitoring.config.file import load_config
     from driftguard.monitoring.config.values import parse_moment
     from driftguard.monitoring.run import run_monitor
@@ -116,6 +119,7 @@ def _table_row(window: dict[str, Any], zone: ZoneInfo) -> dict[str, object]:
         "Images": window["n_images"],
         "Skipped": len(window["skipped"]) or None,
         "Status": window["status"],
+        "Severity": None if window["severity"] == "none" else window["severity"],
         "Effect": f"{window['effect']:.2f}",
         "Cause": window["causes"][0]["kind"] if window["causes"] else None,
         "": " ".join(flag for flag in ("alerting", "backfill") if window[flag]),
@@ -142,11 +146,18 @@ def _print_outcome(outcome: "PassOutcome") -> None:
     for window in outcome.windows[-_WINDOWS_SHOWN:]:
         result = window.result
         where = f" of {window.segment}" if window.segment else ""
-        cause = f" ({result.causes[0].kind})" if result.causes else ""
+        notice = ", a notice" if result.severity == "notice" else ""
+        cause = f" ({result.causes[0].kind}){notice}" if result.causes else ""
         say(f"  window {window.number}{where}: {result.status}{cause}  {window.report}")
     for change in outcome.incidents:
         where = f" for {change.segment}" if change.segment else ""
-        say(f"  {change.kind} incident {change.event}{where}{' (muted)' if change.muted else ''}")
+        what = "notice" if change.severity == "notice" else "incident"
+        say(f"  {change.kind} {what} {change.event}{where}{' (muted)' if change.muted else ''}")
+    segments = {window.number: window.segment for window in outcome.windows}
+    for number, news in outcome.would_have:
+        where = f" of {segments[number]}" if segments[number] else ""
+        kinds = f" ({', '.join(news.kinds)})" if news.kinds else ""
+        say(f"  window {number}{where}: a {news.severity} would have {news.event}{kinds}")
     for warning in outcome.warnings:
         complain(f"Warning: {name}: {warning}")
     if outcome.error is not None:

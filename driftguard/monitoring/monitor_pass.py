@@ -23,7 +23,7 @@ from driftguard.monitoring.references.versions import Roster, Versions
 from driftguard.monitoring.sources.arrivals import Arrival, Feed, Readable
 from driftguard.monitoring.sources.intake import Intake
 from driftguard.monitoring.sources.shards import ScoreShards, Shard, in_rounds, score_in_process
-from driftguard.monitoring.windows.judging import Verdict, WindowJudge
+from driftguard.monitoring.windows.judging import Judged, WindowJudge
 from driftguard.storage.names import public_name
 
 FAILED_PASSES_TO_ALERT = 3  # in a row; one outage of a minute should wake nobody
@@ -169,9 +169,11 @@ class MonitorPass:
                 changed += self._intake.take(arrivals, scores, version.number)
         return changed
 
-    def _note(self, verdict: Verdict) -> None:
+    def _note(self, verdict: Judged) -> None:
         window, folder = verdict.window, StateFolder(self.config, self.monitor.name)
         self.outcome.incidents += verdict.changes
+        if window.backfill:
+            self.outcome.would_have += [(window.number, news) for news in verdict.step.news]
         self.outcome.windows.append(
             JudgedWindow(
                 monitor=window.monitor,
@@ -181,7 +183,7 @@ class MonitorPass:
                 end=window.end_time,
                 reference_version=window.reference_version,
                 alerting=window.alerting,
-                result=self._publisher.remember(window, verdict.result),
+                result=self._publisher.remember(window, verdict.step.result),
                 report=public_name(folder.report(window.number)),
                 report_link=folder.report_link(window.number),
             )
@@ -199,7 +201,7 @@ class MonitorPass:
                 health.check_unreadable_share(session, incidents, segment, since)
                 health.check_verdicts(session, incidents, segment)
             health.check_unknown_segments(incidents, monitor, roster, self._strays, self._full_scan)
-            health.close_unwatched(incidents, {*roster.active, *roster.unusable})
+            health.close_unwatched(session, incidents, {*roster.active, *roster.unusable})
             incidents.close("failure", "", "The latest pass succeeded.")
             row = monitor_row(session, monitor.name)
             row.last_success, row.failed_passes = now, 0

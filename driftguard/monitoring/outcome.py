@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from driftguard.monitoring.alerting.incidents import IncidentChange
 
 if TYPE_CHECKING:
+    from driftguard.monitoring.windows.watch import News
     from driftguard.reference.result import Result
 
 
@@ -39,3 +40,5 @@ class PassOutcome:
     n_messages: int = 0
     windows: list[JudgedWindow] = field(default_factory=list)
     incidents: list[IncidentChange] = field(default_factory=list)
+    # What a live monitor would have said of a backfill's windows, by their numbers.
+    would_have: list[tuple[int, News]] = field(default_factory=list)

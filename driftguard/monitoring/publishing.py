@@ -17,6 +17,7 @@ from driftguard.monitoring.ledger.retention import (
 )
 from driftguard.monitoring.ledger.schema import MonitorRow, SegmentRow, WindowRow, newest_windows
 from driftguard.monitoring.ledger.state_folder import StateFolder, exists
+from driftguard.monitoring.ledger.verdicts import stored_verdict
 from driftguard.monitoring.references.versions import Versions
 from driftguard.reference.criteria import Criteria
 from driftguard.reference.result import Result
@@ -86,19 +87,13 @@ class Publisher:
             if (scores := self._folder.read_scores(window.number)) is None:
                 return None
             version = self._versions.get(window.segment, window.reference_version)
-            stored = window.result
+            stored = stored_verdict(window)
             criteria = Criteria(
                 stored["alpha"], stored["min_effect"], consecutive=window.consecutive
             )
-            # The stored scores cannot tell how much of a sampled window was unreadable.
-            share = None if stored["status"] == "insufficient_data" else 0.0
-            result = self._versions.load(version).judge.check(
-                scores, criteria, unreadable_share=share
-            )
-            told = {
-                "calibration_reason": stored.get("calibration_reason", result.calibration_reason)
-            }
-            result = replace(result, **told)
+            # Only for its pictures: the verdict also drew on the windows before it.
+            result = self._versions.load(version).judge.check(scores, criteria, unreadable_share=0)
+            result = result.restated(stored)
             self.remember(window, result)
         return self._results[window.number]
 
@@ -134,22 +129,24 @@ def _latest_of_each_segment(
 
 
 def _state_of(session: Session, monitor: str) -> MonitorState:
-    row = session.get(MonitorRow, monitor)
+    row, incidents = session.get(MonitorRow, monitor), open_incidents(session, monitor)
     return MonitorState(
         name=monitor,
         last_success=row.last_success if row else None,
         segments=[_summary(window) for window in _latest_of_each_segment(session, monitor)],
-        open_incidents=len(open_incidents(session, monitor)),
+        open_incidents=len(incidents),
+        open_pages=sum(incident.severity == "page" for incident in incidents),
         undelivered_alerts=len(undelivered(session, monitor)),
     )
 
 
 def _summary(window: WindowRow) -> WindowSummary:
-    result = window.result
+    result = stored_verdict(window)
     return WindowSummary(
         segment=window.segment or None,
         end=window.end_time,
         status=result["status"],
+        severity=result["severity"],
         effect=result["effect"],
         kl=result["kl"],
         kl_threshold=result["tests"][0]["threshold"] if result["tests"] else None,

@@ -28,7 +28,14 @@ def create_pass_artifact(outcome: PassOutcome, zone: ZoneInfo) -> None:
     """The pass's latest drift, or else its latest window, above a table of the windows."""
     if not (windows := outcome.windows):
         return
-    lead = max(windows, key=lambda window: (window.result.status == "drift", window.end))
+    lead = max(
+        windows,
+        key=lambda window: (
+            window.result.severity == "page",
+            window.result.status == "drift",
+            window.end,
+        ),
+    )
     name = " / ".join(filter(None, (lead.monitor, lead.segment)))
     parts = [
         *_verdict(lead.result),
@@ -82,14 +89,14 @@ def _pictures(title: str, examples: Sequence[Example]) -> list[str]:
 
 
 def _windows(windows: Sequence[JudgedWindow], zone: ZoneInfo) -> str:
-    from driftguard.rendering.wording import STATUS_NAMES
+    from driftguard.rendering.wording import GRADE_NAMES, grade
 
     columns = {
         "Window": [str(w.number) for w in windows],
         "Segment": [_text(w.segment or "") for w in windows],
         "End": [format_time(w.end, zone) for w in windows],
         "Images": [str(w.result.n_images) for w in windows],
-        "Verdict": [STATUS_NAMES[w.result.status] for w in windows],
+        "Verdict": [GRADE_NAMES[grade(w.result)] for w in windows],
         "Effect": [f"{w.result.effect:.2f}" for w in windows],
         "Cause": [_text(w.result.causes[0].kind) if w.result.causes else "" for w in windows],
     }

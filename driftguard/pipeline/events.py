@@ -15,11 +15,16 @@ def emit_pass_events(outcome: PassOutcome) -> None:
     for window in outcome.windows:
         emit_event(
             f"driftguard.window.{window.result.status}",
-            resource=_monitor_resource(window.monitor, window.segment),
+            resource=_monitor_resource(window.monitor, window.segment)
+            | {"driftguard.severity": window.result.severity},
             payload=describe_window(window),
         )
     for change in outcome.incidents:
-        labels = {"driftguard.kind": change.kind, "driftguard.muted": str(change.muted).lower()}
+        labels = {
+            "driftguard.kind": change.kind,
+            "driftguard.severity": change.severity,
+            "driftguard.muted": str(change.muted).lower(),
+        }
         emit_event(
             f"driftguard.incident.{change.event}",
             resource=_monitor_resource(change.monitor, change.segment) | labels,
@@ -28,6 +33,7 @@ def emit_pass_events(outcome: PassOutcome) -> None:
                 "segment": change.segment,
                 "incident": change.id,
                 "kind": change.kind,
+                "severity": change.severity,
                 "detail": change.detail,
             },
         )
@@ -56,7 +62,7 @@ def describe_window(window: JudgedWindow) -> dict[str, Any]:
 
 def _describe_result(result: Result) -> dict[str, Any]:
     """Of bounded size, which the list of skipped files is not."""
-    fields = ("status", "summary", "p_value", "kl", "effect", "causes", "n_images")
+    fields = ("status", "severity", "summary", "p_value", "kl", "effect", "causes", "n_images")
     verdict = result.to_dict()
     return {name: verdict[name] for name in fields} | {"n_skipped": len(result.skipped)}
 

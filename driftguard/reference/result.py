@@ -1,14 +1,15 @@
 """What a check returns."""
 
 import json
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from driftguard.diagnosis.cause import Cause
 from driftguard.rendering import report
-from driftguard.rendering.verdict import Verdict
+from driftguard.rendering.verdict import TestFigures, Verdict
 from driftguard.storage.files import write_atomically
 
 
@@ -24,6 +25,18 @@ class Result(Verdict):
     def to_json(self) -> str:
         shown = {each.name: getattr(self, each.name) for each in fields(self) if each.repr}
         return json.dumps(shown, default=asdict, indent=2, allow_nan=False)
+
+    def restated(self, verdict: dict[str, Any]) -> "Result":
+        """These images and pictures, under a verdict that `to_dict` gave."""
+        nested: dict[str, Any] = {
+            "causes": tuple(Cause(**cause) for cause in verdict["causes"]),
+            "tests": tuple(TestFigures(**test) for test in verdict["tests"]),
+            "notes": tuple(verdict["notes"]),
+            "skipped": self.skipped,
+            "reference": self.reference,
+            "plots": self.plots if verdict["tests"] else None,
+        }
+        return replace(self, **verdict | nested)
 
     def to_pandas(self) -> pd.DataFrame:
         """One row an image, in input order, with its `novelty` and `novelty_p_value`."""

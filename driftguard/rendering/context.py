@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from driftguard.rendering.verdict import Status
+from driftguard.rendering.verdict import Severity, Status
 
 
 @dataclass(frozen=True)
@@ -12,6 +12,7 @@ class WindowSummary:
     segment: str | None
     end: datetime  # aware
     status: Status
+    severity: Severity
     effect: float
     kl: float
     kl_threshold: float | None  # None when the data are insufficient

@@ -44,7 +44,9 @@ def jpeg_uri(jpeg: bytes) -> str:
 
 
 def _urgency(window: WindowSummary) -> tuple[int, float]:
-    return ("drift", "insufficient_data", "ok").index(window.status), -window.effect
+    return ("drift", "notice", "insufficient_data", "ok").index(
+        wording.grade(window)
+    ), -window.effect
 
 
 @cache
@@ -60,13 +62,15 @@ def _template() -> jinja2.Template:
         charts=charts,
         headline=wording.headline,
         period=wording.period,
-        status_names=wording.STATUS_NAMES,
+        grade_names=wording.GRADE_NAMES,
+        notice=wording.NOTICE,
     )
     environment.filters.update(
         counted=wording.counted,
         effect_figure=wording.effect_figure,
         figure=wording.figure,
         file_name=wording.file_name,
+        grade=wording.grade,
         jpeg_uri=jpeg_uri,
         moment=wording.moment,
         shortened=wording.shortened,

@@ -6,13 +6,16 @@ from datetime import UTC, datetime
 import numpy as np
 
 from driftguard.diagnosis.cause import CauseKind
-from driftguard.rendering.verdict import Status, Verdict
+from driftguard.rendering.context import WindowSummary
+from driftguard.rendering.verdict import Verdict
 
-STATUS_NAMES: dict[Status, str] = {
+STATUS_NAMES: dict[str, str] = {
     "ok": "No drift",
     "drift": "Drift",
     "insufficient_data": "No verdict",
 }
+GRADE_NAMES = {**STATUS_NAMES, "notice": "Notice"}
+NOTICE = "This is a notice: the images have changed, but nobody needs to be woken for it."
 _CAUSE_HEADLINES: dict[CauseKind, str] = {
     "blur": "The images are blurred",
     "noise": "The noise in the images has changed",
@@ -33,6 +36,11 @@ _CAUSE_HEADLINES: dict[CauseKind, str] = {
 _LONGEST_TEXT = 400
 
 
+def grade(window: Verdict | WindowSummary) -> str:
+    """Its status, but for drift that is only a notice. A key of `GRADE_NAMES`."""
+    return "notice" if window.severity == "notice" else window.status
+
+
 def headline(result: Verdict) -> str:
     if result.status == "insufficient_data":
         if result.skipped and not result.n_images:
@@ -48,6 +56,8 @@ def headline(result: Verdict) -> str:
         if result.near_miss:
             return "A change is possible, but not sure"
         return "The images look like the reference"
+    if result.severity == "notice" and result.calibration == "time_order" and not result.faults:
+        return "The scene has changed, and no fault is found"
     if result.causes:
         return _CAUSE_HEADLINES[result.causes[0].kind]
     return "The images differ from the reference"

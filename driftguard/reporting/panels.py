@@ -12,7 +12,7 @@ from evidently.sdk.models import (
 from evidently.sdk.panels import bar_plot_panel, line_plot_panel, pie_plot_panel
 
 from driftguard.rendering.wording import STATUS_NAMES
-from driftguard.reporting.snapshot import CAUSE, FIGURES, STATUS, segment_label
+from driftguard.reporting.snapshot import CAUSE, FIGURES, SEVERITY, STATUS, segment_label
 from driftguard.reporting.workspaces import stable_id
 
 
@@ -78,7 +78,12 @@ def _verdicts(segmented: bool) -> list[DashboardPanelPlot]:
     causes = PanelMetric(
         metric=CAUSE, legend="{{segment}}: {{label}}" if segmented else "{{label}}"
     )
-    return [status, pie_plot_panel("Causes", [causes], "Windows by likeliest cause", "half", "sum")]
+    return [
+        status,
+        pie_plot_panel("Causes", [causes], "Windows by likeliest cause", "half", "sum"),
+        _bars("Pages", "1 for a window that is worth waking someone for", SEVERITY, "page"),
+        _bars("Notices", "1 for a change that is no fault, such as a season", SEVERITY, "notice"),
+    ]
 
 
 def _volumes() -> list[DashboardPanelPlot]:

@@ -9,7 +9,7 @@ from typing import get_args
 from prometheus_client import CollectorRegistry, Gauge, generate_latest
 
 from driftguard.rendering.context import WindowSummary
-from driftguard.rendering.verdict import Status
+from driftguard.rendering.verdict import Severity, Status
 from driftguard.rendering.wording import encodable
 from driftguard.storage.files import write_atomically
 
@@ -20,6 +20,7 @@ class MonitorState:
     last_success: datetime | None
     segments: Sequence[WindowSummary]  # the latest window of each
     open_incidents: int
+    open_pages: int
     undelivered_alerts: int
 
 
@@ -36,11 +37,13 @@ def _add_monitors(registry: CollectorRegistry, monitors: Sequence[MonitorState])
 
     success = gauge("last_success_timestamp_seconds", "When a pass last succeeded; 0 if none has.")
     incidents = gauge("open_incidents", "Incidents that have not ended.")
+    pages = gauge("open_pages", "Open incidents that are worth waking someone for.")
     undelivered = gauge("undelivered_alerts", "Alerts that a channel has not accepted yet.")
     for monitor in monitors:
         last = monitor.last_success
         success.labels(monitor.name).set(last.timestamp() if last else 0)
         incidents.labels(monitor.name).set(monitor.open_incidents)
+        pages.labels(monitor.name).set(monitor.open_pages)
         undelivered.labels(monitor.name).set(monitor.undelivered_alerts)
 
 
@@ -53,6 +56,7 @@ def _add_windows(registry: CollectorRegistry, monitors: Sequence[MonitorState]) 
     images = gauge("images", "Images scored in the latest window.")
     skipped = gauge("skipped_files", "Unreadable files in the latest window.")
     status = gauge("status", "1 for the latest window's status, 0 for the others.", "status")
+    severity = gauge("severity", "1 for the latest window's severity, 0 for others.", "severity")
     cause = gauge("cause", "1 for the likeliest cause of the latest window's drift.", "cause")
     effect = gauge("effect", "Size of the latest window's shift.")
     p_value = gauge("p_value", "The latest window's p-value, of all tests together.")
@@ -66,6 +70,8 @@ def _add_windows(registry: CollectorRegistry, monitors: Sequence[MonitorState]) 
             skipped.labels(*labels).set(window.n_skipped)
             for each in get_args(Status):
                 status.labels(*labels, each).set(window.status == each)
+            for each in get_args(Severity):
+                severity.labels(*labels, each).set(window.severity == each)
             if window.status == "insufficient_data":
                 continue  # an effect of 0 would be read as healthy
             effect.labels(*labels).set(window.effect)

@@ -16,13 +16,14 @@ from evidently.legacy.utils import NumpyEncoder
 
 from driftguard.rendering.context import MonitorContext
 from driftguard.rendering.verdict import Status, Verdict
-from driftguard.rendering.wording import STATUS_NAMES, encodable
+from driftguard.rendering.wording import GRADE_NAMES, encodable, grade
 from driftguard.reporting import widgets, window_keys
 
 # Stored dashboards find their series by these names.
 FIGURES = "ImageDriftFigures"
 STATUS = "ImageDriftStatus"
 CAUSE = "ImageDriftCause"
+SEVERITY = "ImageDriftSeverity"
 
 # The UI colours series in this order: green, blue, magenta.
 _TEST_STATUSES: dict[Status, TestStatus] = {
@@ -39,6 +40,7 @@ def snapshot_json(
     series: dict[str, Mapping[str, float]] = {
         FIGURES: figures(result),
         STATUS: {status: int(status == result.status) for status in _TEST_STATUSES},
+        SEVERITY: {each: int(each == result.severity) for each in ("notice", "page")},
         CAUSE: {cause.kind: 1 for cause in result.causes[:1]},
     }
     metrics = {name: _metric(name, segment, values) for name, values in series.items() if values}
@@ -48,10 +50,11 @@ def snapshot_json(
     metrics[STATUS].set_tests([verdict])
     model = SnapshotModel(
         report=ReportModel(items=[]),
-        name=f"{segment}: {STATUS_NAMES[result.status]}",
+        name=f"{segment}: {GRADE_NAMES[grade(result)]}",
         timestamp=window_keys.time_of(key),
         metadata={
             "segment": segment,
+            "severity": result.severity,
             "window": encodable(context.window_id),
             "reference_version": str(context.reference_version),
             window_keys.METADATA_FIELD: key,

@@ -19,10 +19,11 @@ from driftguard.rendering.context import MonitorContext
 from driftguard.rendering.report import jpeg_uri
 from driftguard.rendering.verdict import Example, PlotData, Verdict
 from driftguard.rendering.wording import (
-    STATUS_NAMES,
+    GRADE_NAMES,
     effect_figure,
     encodable,
     figure,
+    grade,
     headline,
     period,
     shortened,
@@ -95,7 +96,7 @@ def markdown_text(text: str) -> str:
 
 
 def _counters(result: Verdict) -> list[CounterData]:
-    counters = [CounterData("verdict", STATUS_NAMES[result.status])]
+    counters = [CounterData("verdict", GRADE_NAMES[grade(result)])]
     if result.status != "insufficient_data":
         counters += [
             CounterData(

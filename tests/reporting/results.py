@@ -97,6 +97,7 @@ def summary(result, segment=None, hour=0):
         segment=segment,
         end=START + timedelta(hours=hour + 1),
         status=result.status,
+        severity=result.severity,
         effect=result.effect,
         kl=result.kl,
         kl_threshold=result.tests[0].threshold if result.tests else None,

@@ -22,7 +22,9 @@ def written(tmp_path, *monitors):
 def test_each_monitor_and_segment_has_its_figures(tmp_path, promtool):
     windows = [summary(drifted(), SEGMENT), summary(empty(), "yard")]
     samples = written(
-        tmp_path, MonitorState("line", START, windows, 1, 2), MonitorState("new", None, [], 0, 0)
+        tmp_path,
+        MonitorState("line", START, windows, 1, 1, 2),
+        MonitorState("new", None, [], 0, 0, 0),
     )
 
     def values(name, **labels):
@@ -42,7 +44,7 @@ def test_each_monitor_and_segment_has_its_figures(tmp_path, promtool):
 
 
 def test_the_manual_lists_every_metric(tmp_path):
-    samples = written(tmp_path, MonitorState("line", START, [summary(drifted())], 0, 0))
+    samples = written(tmp_path, MonitorState("line", START, [summary(drifted())], 0, 0, 0))
     manual = (RULES.parents[1] / "docs" / "prometheus.md").read_text("utf-8")
     assert set(re.findall(r"`(driftguard_\w+)`", manual)) == {sample.name for sample in samples}
 
@@ -64,9 +66,10 @@ def test_the_example_rules_fire_for_a_broken_monitor_only(tmp_path, promtool):
     unreadable = summary(drifted(skipped=(Skipped("a.jpg", "Empty."),) * 10), "east")
     troubles = ["Incident", "NotRunning", "AlertsUndelivered", "UnreadableFiles"]
     cases = [
-        case([], MonitorState("line", START, [summary(healthy())], 0, 0)),
+        case([], MonitorState("line", START, [summary(healthy())], 1, 0, 0)),
         case(
-            [f"Driftguard{name}" for name in troubles], MonitorState("a", None, [unreadable], 1, 1)
+            [f"Driftguard{name}" for name in troubles],
+            MonitorState("a", None, [unreadable], 1, 1, 1),
         ),
         case(["DriftguardMetricsMissing"]),
     ]

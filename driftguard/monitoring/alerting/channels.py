@@ -10,6 +10,13 @@ from driftguard.errors import DriftguardError
 from driftguard.monitoring.config.secrets import expand, has_placeholder, load_block
 
 _BLOCK = "block:"
+# On-call services, phone calls and text messages, by Apprise's scheme or Prefect's block type.
+_WAKES_PEOPLE = re.compile(
+    r"(?:pagerduty|pagertree|opsgenie|splunk|victorops|spike|signl4|twilio|vonage|nexmo)://"
+    r"|https://api\.spike\.sh/|https://alert\.victorops\.com/"
+    r"|block:(?:pager-duty-webhook|opsgenie-webhook|twilio-sms)/",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
@@ -45,6 +52,10 @@ class Channel:
         """A name that is safe to show: the block, the placeholder or the URL's scheme."""
         match = re.match(r"block:.*|\$\{[^}]*\}|\w+://", self.setting)
         return match[0] if match else "URL"
+
+    def wakes_people(self) -> bool:
+        """Raises DriftguardError if it is a secret that cannot be looked up."""
+        return _WAKES_PEOPLE.match(expand(self.setting)) is not None
 
     def send(self, message: Message) -> None:
         """Raises DriftguardError, with no secret in it, unless the service took the message."""

@@ -9,6 +9,7 @@ from sqlalchemy.orm import Session
 
 from driftguard.errors import DriftguardError
 from driftguard.monitoring.alerting.channels import Channel
+from driftguard.monitoring.alerting.incidents import is_page
 from driftguard.monitoring.alerting.messages import compose
 from driftguard.monitoring.config.file import Monitor
 from driftguard.monitoring.ledger.database import Ledger
@@ -23,7 +24,7 @@ class Deliveries:
 
 def deliver(ledger: Ledger, monitor: Monitor, now: datetime) -> Deliveries:
     deliveries = Deliveries()
-    if monitor.trial or not monitor.alerts:
+    if monitor.trial or not (monitor.alerts or monitor.notices):
         return deliveries
     with ledger.begin() as session:
         _reroute(session, monitor)
@@ -31,22 +32,24 @@ def deliver(ledger: Ledger, monitor: Monitor, now: datetime) -> Deliveries:
     for channel, name in named_channels(monitor):
         for alerts in _batches([alert for alert in pending if alert.channel == channel.key]):
             try:
-                channel.send(compose(monitor, alerts))
+                spared = _is_spared(monitor, channel, alerts[0])
+                if not spared:
+                    channel.send(compose(monitor, alerts))
             except DriftguardError as error:
                 _record_attempt(ledger, alerts, last_error=str(error))
                 deliveries.failures.append(f"{name}: {error}; the alert is kept for the next pass")
                 break  # a later message must not overtake this one
             _record_attempt(ledger, alerts, delivered=now)
-            deliveries.sent += 1
+            deliveries.sent += not spared
     return deliveries
 
 
 def named_channels(monitor: Monitor) -> list[tuple[Channel, str]]:
-    channels = dict.fromkeys(monitor.alerts)
-    return [
-        (channel, f"alerts[{monitor.alerts.index(channel)}] ({channel.label})")
-        for channel in channels
-    ]
+    names: dict[Channel, str] = {}
+    for key, channels in (("alerts", monitor.alerts), ("notices", monitor.notices or ())):
+        for index, channel in enumerate(channels):
+            names.setdefault(channel, f"{key}[{index}] ({channel.label})")
+    return list(names.items())
 
 
 def undelivered(session: Session, monitor: str) -> Sequence[AlertRow]:
@@ -59,11 +62,17 @@ def undelivered(session: Session, monitor: str) -> Sequence[AlertRow]:
     return session.scalars(query).all()
 
 
+def _is_spared(monitor: Monitor, channel: Channel, alert: AlertRow) -> bool:
+    """Decided only now, since a channel may be a secret until it is used."""
+    by_default = monitor.notices is None and not is_page(alert.incident, alert.event)
+    return by_default and channel.wakes_people()
+
+
 def _reroute(session: Session, monitor: Monitor) -> None:
     """Hand the alerts of a corrected or removed channel to the channels that have not had them."""
-    keys = {channel.key for channel in monitor.alerts}
     for alert in undelivered(session, monitor.name):
-        if alert.channel in keys:
+        keys = {channel.key for channel in monitor.channels(is_page(alert.incident, alert.event))}
+        if alert.channel in keys or not (keys or monitor.notices == ()):
             continue
         same = {"incident_id": alert.incident_id, "event": alert.event, "created": alert.created}
         served = set(session.scalars(select(AlertRow.channel).filter_by(**same)))
@@ -74,12 +83,12 @@ def _reroute(session: Session, monitor: Monitor) -> None:
 def _batches(alerts: list[AlertRow]) -> Iterator[list[AlertRow]]:
     """Segments with the same news share a message, while each segment's news stays in order."""
     while alerts:
-        kind, event = alerts[0].incident.kind, alerts[0].event
+        kind, news = alerts[0].incident.kind, (alerts[0].event, alerts[0].incident.severity)
         earliest: dict[str, AlertRow] = {}
         for alert in alerts:
             if alert.incident.kind == kind:
                 earliest.setdefault(alert.incident.segment, alert)
-        batch = [alert for alert in earliest.values() if alert.event == event]
+        batch = [a for a in earliest.values() if (a.event, a.incident.severity) == news]
         yield batch
         alerts = [alert for alert in alerts if alert not in batch]
 

@@ -12,7 +12,7 @@ from driftguard.monitoring.alerting.incidents import Incidents, Kind
 from driftguard.monitoring.alerting.messages import format_time, plain
 from driftguard.monitoring.config.file import Monitor
 from driftguard.monitoring.config.working_hours import working_time
-from driftguard.monitoring.ledger.schema import ImageRow, SegmentRow, newest_windows
+from driftguard.monitoring.ledger.schema import ImageRow, SegmentRow, newest_windows, segment_row
 from driftguard.monitoring.references.files import reference_location
 from driftguard.monitoring.references.versions import Roster
 from driftguard.monitoring.sources.arrivals import Arrival
@@ -139,8 +139,9 @@ def check_unknown_segments(
             incidents.close("unknown_segment", incident.segment, "No images are left unjudged.")
 
 
-def close_unwatched(incidents: Incidents, watched: Collection[str]) -> None:
+def close_unwatched(session: Session, incidents: Incidents, watched: Collection[str]) -> None:
     for incident in incidents.all_open():
         for kind in _OF_WATCHED_SEGMENTS:
             if incident.kind == kind and incident.segment not in watched:
                 incidents.close(kind, incident.segment, "This segment is no longer watched.")
+                segment_row(session, incident.monitor, incident.segment).forget_drift()

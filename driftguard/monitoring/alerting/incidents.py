@@ -12,11 +12,13 @@ from driftguard.errors import DriftguardError
 from driftguard.monitoring.config.file import Monitor
 from driftguard.monitoring.config.working_hours import is_working
 from driftguard.monitoring.ledger.schema import AlertRow, IncidentRow, SegmentRow, SnoozeRow
+from driftguard.rendering.verdict import Severity
 
 Kind = Literal[
     "drift", "silence", "unreadable", "no_verdict", "unknown_segment", "failure", "blind"
 ]
-Event = Literal["opened", "reminder", "closed", "mentioned"]
+Change = Literal["opened", "worsened", "closed"]
+Event = Change | Literal["eased", "reminder", "mentioned"]
 
 
 @dataclass(frozen=True)
@@ -25,7 +27,8 @@ class IncidentChange:
     monitor: str
     segment: str | None
     kind: Kind
-    event: Literal["opened", "closed"]
+    severity: str
+    event: Change
     detail: str
     muted: bool  # by trial mode or a snooze, so nobody is to be paged
 
@@ -46,68 +49,102 @@ class Incidents:
         )
         return self._session.scalar(query)
 
-    def open(self, kind: Kind, segment: str, detail: str) -> None:
-        """Open the incident, or bring the open one's detail up to date."""
+    def open(
+        self,
+        kind: Kind,
+        segment: str,
+        detail: str,
+        severity: Severity = "page",
+        *,
+        silent: bool = False,
+    ) -> None:
+        """Open the incident, or bring the open one's detail up to date.
+
+        `silent`: another message tells of it, so it counts as told.
+        """
         if incident := self.find(kind, segment):
-            incident.detail = detail
+            incident.detail, incident.severity = detail, severity
             return
-        incident = IncidentRow(
-            monitor=self._monitor.name, segment=segment, kind=kind, detail=detail, opened=self._now
-        )
+        incident = self._new(kind, segment, detail, severity)
         self._session.add(incident)
         self._session.flush()
         muted = self._is_muted(incident)
-        if not muted:
+        if silent and not muted:
+            incident.last_alert = self._now
+        elif not muted:
             self._queue(incident, "opened")
-        self.changes.append(
-            IncidentChange(
-                incident.id, incident.monitor, segment or None, kind, "opened", detail, muted
-            )
-        )
+        self._note(incident, kind, "opened", muted)
 
-    def close(self, kind: Kind, segment: str, detail: str) -> None:
+    def worsen(self, kind: Kind, segment: str, detail: str) -> None:
+        """Whoever acknowledged the incident has not seen this."""
+        if incident := self.find(kind, segment):
+            incident.detail, incident.acknowledged = detail, None
+            muted = self._is_muted(incident)
+            incident.worsened_untold = True
+            if not muted:
+                self._tell_whats_untold(incident)
+            self._note(incident, kind, "worsened", muted)
+
+    def ease(self, kind: Kind, segment: str, detail: str) -> None:
+        if incident := self.find(kind, segment):
+            incident.detail = detail
+            if incident.last_alert and not self._is_muted(incident):
+                self._queue(incident, "eased")
+
+    def close(self, kind: Kind, segment: str, detail: str, *, silent: bool = False) -> None:
         incident = self.find(kind, segment)
         if incident is None:
             return
         incident.closed, incident.detail = self._now, detail
         # Whoever heard of it hears that it is over, even during a snooze.
         told = incident.last_alert is not None and not self._monitor.trial
-        if told:
+        if told and not silent:
             self._queue(incident, "closed")
-        muted = not told and (bool(self._monitor.alerts) or self._is_muted(incident))
-        self.changes.append(
-            IncidentChange(
-                incident.id, incident.monitor, segment or None, kind, "closed", detail, muted
-            )
+        has_channels = bool(self._monitor.channels(incident.severity == "page"))
+        self._note(
+            incident, kind, "closed", not told and (has_channels or self._is_muted(incident))
         )
 
     def mention(self, kind: Kind, segment: str, detail: str) -> bool:
-        """Queue a single message, which opens nothing. False if nobody can be told just now."""
-        now = self._now
-        over = IncidentRow(
-            monitor=self._monitor.name,
-            segment=segment,
-            kind=kind,
-            detail=detail,
-            opened=now,
-            closed=now,
-        )
-        if not self._monitor.alerts or self._is_muted(over):
+        """Queue a single notice, which opens nothing. False if nobody can be told just now."""
+        over = self._new(kind, segment, detail, "notice")
+        if not self._monitor.channels(page=False) or self._is_muted(over):
             return False
+        over.closed = self._now
         self._session.add(over)
         self._queue(over, "mentioned")
         return True
 
     def remind(self) -> None:
-        """Queue the reminders that are due, and the openings that were muted until now."""
+        """Queue the reminders that are due, and the news that was muted until now."""
         every = self._monitor.remind
         for incident in self.all_open():
             if incident.acknowledged or self._is_muted(incident):
                 continue
-            if incident.last_alert is None:
-                self._queue(incident, "opened")
-            elif every and self._now - incident.last_alert >= every:
+            if incident.last_alert is None or incident.worsened_untold:
+                self._tell_whats_untold(incident)
+            elif every and incident.severity == "page" and self._now - incident.last_alert >= every:
                 self._queue(incident, "reminder")
+
+    def _new(self, kind: Kind, segment: str, detail: str, severity: Severity) -> IncidentRow:
+        return IncidentRow(
+            monitor=self._monitor.name,
+            segment=segment,
+            kind=kind,
+            severity=severity,
+            detail=detail,
+            opened=self._now,
+        )
+
+    def _note(self, incident: IncidentRow, kind: Kind, event: Change, muted: bool) -> None:
+        where = incident.id, incident.monitor, incident.segment or None
+        self.changes.append(
+            IncidentChange(*where, kind, incident.severity, event, incident.detail, muted)
+        )
+
+    def _tell_whats_untold(self, incident: IncidentRow) -> None:
+        self._queue(incident, "opened" if incident.last_alert is None else "worsened")
+        incident.worsened_untold = False
 
     def _is_muted(self, incident: IncidentRow) -> bool:
         monitor = self._monitor
@@ -119,7 +156,7 @@ class Incidents:
         return monitor.trial or any(snooze.segment in ("", incident.segment) for snooze in snoozes)
 
     def _queue(self, incident: IncidentRow, event: Event) -> None:
-        keys = {channel.key for channel in self._monitor.alerts}
+        keys = {channel.key for channel in self._monitor.channels(is_page(incident, event))}
         if not keys:
             return  # stays untold, so that a channel added later hears of it
         if event == "reminder":  # a channel that is down need not come back to a pile of them
@@ -136,6 +173,11 @@ class Incidents:
             for key in keys
         )
         incident.last_alert = self._now
+
+
+def is_page(incident: IncidentRow, event: str) -> bool:
+    """Whether that news goes where pages do. That one fault of several has ended wakes nobody."""
+    return incident.severity == "page" and event != "eased"
 
 
 def open_incidents(session: Session, monitor: str) -> Sequence[IncidentRow]:

@@ -3,15 +3,11 @@
 import re
 from collections.abc import Sequence
 from datetime import datetime
-from typing import TYPE_CHECKING
 from zoneinfo import ZoneInfo
 
 from driftguard.monitoring.alerting.channels import Message
 from driftguard.monitoring.config.file import Monitor
-from driftguard.monitoring.ledger.schema import AlertRow, WindowRow
-
-if TYPE_CHECKING:
-    from driftguard.reference.result import Result
+from driftguard.monitoring.ledger.schema import AlertRow
 
 _MAX_LISTED = 10
 _TROUBLES = {  # what it is called, and what its end is called
@@ -43,33 +39,16 @@ def compose(monitor: Monitor, alerts: Sequence[AlertRow]) -> Message:
         parts.append(f"Also: {', '.join(rest)}"[:1000])
     body = "\n\n".join(parts)
 
-    if event == "mentioned":
-        return Message(f"Notice: {subject}: {trouble}", body, "info")
     if event == "closed":
         return Message(f"Resolved: {subject}: {relief}", body, "success")
+    if event == "eased":
+        return Message(f"Update: {subject}: one fault is over", body, "info")
+    if event == "worsened":
+        trouble = "a new or worse fault"
+    if alerts[0].incident.severity == "notice":
+        return Message(f"Notice: {subject}: {trouble}", body, "info")
     prefix = "Reminder" if event == "reminder" else "Alert"
     return Message(f"{prefix}: {subject}: {trouble}", body, "failure")
-
-
-def describe_drift(window: WindowRow, result: "Result", zone: ZoneInfo, report: str) -> str:
-    """`result` is the window's own, or that of the latest windows together."""
-    causes = result.causes
-    cause = f"{causes[0].kind}. {plain(causes[0].message)}" if causes else "not identified"
-    lines = [
-        f"Likely cause: {cause}",
-        f"Size of the shift: effect {result.effect:.2f} (floor {result.min_effect:g}), "
-        f"p = {result.p_value:.2g} in the latest {result.n_images} images",
-        f"Drifting since: {format_time(window.drift_started or window.start_time, zone)}",
-        f"Report of window {window.number}: {report}",
-    ]
-    return "\n".join(lines)
-
-
-def describe_recovery(window: WindowRow, report: str) -> str:
-    return (
-        f"The latest windows match the reference (effect {window.result['effect']:.2f}).\n"
-        f"Report of window {window.number}: {report}"
-    )
 
 
 def format_time(moment: datetime, zone: ZoneInfo) -> str:

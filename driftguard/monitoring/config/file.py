@@ -11,6 +11,7 @@ from zoneinfo import ZoneInfo
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from driftguard.errors import DriftguardError
+from driftguard.monitoring.alerting.channels import Channel
 from driftguard.monitoring.config import values
 from driftguard.reference.criteria import (
     DEFAULT_ALPHA,
@@ -52,6 +53,8 @@ class Monitor(_Table):
     retention: values.PeriodOrNever = timedelta(days=90)
 
     alerts: values.Channels = ()
+    notices: values.Channels | None = None
+    page_on: values.PageOn = None
     remind: values.PeriodOrNever = timedelta(days=1)
     silence: values.PeriodOrNever = timedelta(days=1)
     working_hours: values.Shifts = ()
@@ -63,6 +66,9 @@ class Monitor(_Table):
     @property
     def zone(self) -> ZoneInfo:
         return ZoneInfo(self.timezone)
+
+    def channels(self, page: bool) -> tuple[Channel, ...]:
+        return self.alerts if page or self.notices is None else self.notices
 
     def criteria(self, alpha: float = DEFAULT_ALPHA) -> Criteria:
         consecutive: Consecutive = "if_time" if self.consecutive else False

@@ -3,12 +3,13 @@
 import re
 from datetime import UTC, date, datetime, time, timedelta
 from pathlib import Path, PureWindowsPath
-from typing import Annotated
+from typing import Annotated, Literal, get_args
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from cronsim import CronSim, CronSimError
 from pydantic import AfterValidator, BeforeValidator, PlainValidator, ValidationInfo
 
+from driftguard.diagnosis.cause import CauseKind
 from driftguard.errors import DriftguardError
 from driftguard.images.capture_times import CaptureTimes
 from driftguard.images.patterns import PathPattern
@@ -122,6 +123,15 @@ def _monitor_name(name: str) -> str:
     return name
 
 
+def _page_on(value: object) -> object:
+    if value == "any":
+        return value
+    kinds, known = _one_or_many(value), get_args(CauseKind)
+    if unknown := [kind for kind in kinds if kind not in known]:
+        raise DriftguardError(f'{unknown[0]!r} is neither "any" nor one of {", ".join(known)}')
+    return kinds
+
+
 def _one_or_many(value: object) -> tuple[object, ...]:
     return tuple(value) if isinstance(value, list) else (value,)
 
@@ -139,6 +149,7 @@ Device = Annotated[str, AfterValidator(_device)]
 Pattern = Annotated[str, AfterValidator(_pattern)]
 CaptureTime = Annotated[bool | str, PlainValidator(_capture_time)]
 MonitorName = Annotated[str, AfterValidator(_monitor_name)]
+PageOn = Annotated[Literal["any"] | tuple[CauseKind, ...] | None, PlainValidator(_page_on)]
 Layout = Annotated[DateFolders, PlainValidator(DateFolders.parse)]
 Shifts = Annotated[
     tuple[Annotated[Shift, PlainValidator(parse_shift)], ...], BeforeValidator(_one_or_many)

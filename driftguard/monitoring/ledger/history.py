@@ -8,6 +8,7 @@ from driftguard.monitoring.config.file import Config
 from driftguard.monitoring.ledger.database import Ledger
 from driftguard.monitoring.ledger.schema import WindowRow
 from driftguard.monitoring.ledger.state_folder import StateFolder
+from driftguard.monitoring.ledger.verdicts import stored_verdict
 from driftguard.storage.names import public_name
 
 
@@ -33,7 +34,7 @@ def describe_window(config: Config, row: WindowRow) -> dict[str, Any]:
         "segment": row.segment or None,
         "start": row.start_time.isoformat(),
         "end": row.end_time.isoformat(),
-        **row.result,
+        **stored_verdict(row),
         "n_files": row.n_files,
         "reference_version": row.reference_version,
         "evidence": row.evidence,

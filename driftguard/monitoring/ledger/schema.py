@@ -33,7 +33,12 @@ class UtcTime(TypeDecorator[datetime]):
 
 
 class Base(DeclarativeBase):
-    type_annotation_map: ClassVar = {datetime: UtcTime, str: Text, dict[str, Any]: JSON}
+    type_annotation_map: ClassVar = {
+        datetime: UtcTime,
+        str: Text,
+        dict[str, Any]: JSON,
+        list[dict[str, Any]]: JSON(none_as_null=True),
+    }
 
 
 class MonitorRow(Base):
@@ -60,11 +65,17 @@ class SegmentRow(Base):
     evidence_since: Mapped[datetime | None]
     faint: Mapped[bool] = mapped_column(default=False)
     calm_windows: Mapped[int] = mapped_column(default=0)
+    shift: Mapped[str] = mapped_column(default="none")  # its severity, while the evidence alerts
+    faults: Mapped[list[dict[str, Any]] | None]  # that are open; none until format 2 judges it
     closed_until: Mapped[datetime | None]  # the end of the last window
     last_arrival: Mapped[datetime | None]
     tallied_until: Mapped[datetime | None]  # files that arrived by then are in the usual share
     usual_files: Mapped[int] = mapped_column(BigInteger, default=0)
     usual_unreadable: Mapped[int] = mapped_column(BigInteger, default=0)
+
+    def forget_drift(self) -> None:
+        self.evidence, self.evidence_since, self.faint, self.calm_windows = 0.0, None, False, 0
+        self.shift, self.faults = "none", []
 
 
 class VersionRow(Base):
@@ -158,6 +169,7 @@ class WindowRow(Base):
     result: Mapped[dict[str, Any]]
     evidence: Mapped[float]
     alerting: Mapped[bool]
+    healthy: Mapped[bool]  # fit to compare later windows with
     drift_started: Mapped[datetime | None]
     published: Mapped[bool] = mapped_column(default=False)
 
@@ -169,9 +181,11 @@ class IncidentRow(Base):
     monitor: Mapped[str]
     segment: Mapped[str]
     kind: Mapped[str]
+    severity: Mapped[str]
     detail: Mapped[str]  # the latest news, as a message gives it
     opened: Mapped[datetime]
     last_alert: Mapped[datetime | None]  # none while nobody has been told
+    worsened_untold: Mapped[bool] = mapped_column(default=False)
     acknowledged: Mapped[datetime | None]
     closed: Mapped[datetime | None]
 

@@ -222,7 +222,7 @@ class Versions:
         """Evidence against the old reference says nothing about the new one."""
         row = segment_row(session, version.monitor, version.segment)
         row.version = version.number
-        row.evidence, row.evidence_since, row.faint, row.calm_windows = 0.0, None, False, 0
+        row.forget_drift()
         incidents = Incidents(session, self.monitor, self._now)
         news = f"Version {version.number} of the reference now defines what is normal."
         incidents.close("drift", version.segment, news)

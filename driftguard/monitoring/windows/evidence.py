@@ -42,6 +42,7 @@ class AlertRule:
     gross_p_value: float
     faint_p_value: float
     persistent_level: float
+    calm_windows: int = CALM_WINDOWS
 
     @classmethod
     def for_budget(cls, false_alert_every: int, n_segments: int) -> "AlertRule":
@@ -56,6 +57,6 @@ class AlertRule:
         if not evidence.alerting:
             return Evidence(level, p_value <= self.gross_p_value or level >= self.persistent_level)
         calm = evidence.calm_windows + 1 if p_value > CALM_P_VALUE else 0
-        if calm >= CALM_WINDOWS and not (evidence.faint and level > SETTLED_LEVEL):
+        if calm >= self.calm_windows and not (evidence.faint and level > SETTLED_LEVEL):
             return Evidence()
         return replace(evidence, level=level, calm_windows=calm)

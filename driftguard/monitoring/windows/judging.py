@@ -12,8 +12,8 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from driftguard.images.item import Skipped
+from driftguard.monitoring.alerting.drift import tell_of_drift
 from driftguard.monitoring.alerting.incidents import IncidentChange, Incidents
-from driftguard.monitoring.alerting.messages import describe_drift, describe_recovery
 from driftguard.monitoring.config.file import Config, Monitor
 from driftguard.monitoring.ledger.database import Ledger
 from driftguard.monitoring.ledger.schema import (
@@ -21,13 +21,10 @@ from driftguard.monitoring.ledger.schema import (
     VersionRow,
     WindowRow,
     monitor_row,
-    newest_windows,
     segment_row,
 )
 from driftguard.monitoring.ledger.state_folder import StateFolder
 from driftguard.monitoring.references.versions import Versions
-from driftguard.monitoring.windows.evidence import AlertRule, Evidence
-from driftguard.monitoring.windows.sequential import MAX_WINDOWS_TOGETHER, SequentialTest, Step
 from driftguard.monitoring.windows.splitting import (
     Entry,
     Window,
@@ -35,18 +32,19 @@ from driftguard.monitoring.windows.splitting import (
     split_into_windows,
     unreadable_share,
 )
+from driftguard.monitoring.windows.stored_state import load_state, save_state
 from driftguard.monitoring.windows.waiting import WaitingScores, put_in_window, waiting_entries
+from driftguard.monitoring.windows.watch import Step, Watch, WatchState
 
 if TYPE_CHECKING:
     from driftguard.features.scores import Scores
     from driftguard.reference.reference import Reference
-    from driftguard.reference.result import Result
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Judged:
     window: WindowRow
-    result: Result
+    step: Step
     changes: Sequence[IncidentChange]
 
 
@@ -57,16 +55,28 @@ class WindowJudge:
         self._ledger, self._monitor, self._now = ledger, monitor, now
         self._folder = StateFolder(config, monitor.name)
         self._versions = Versions(ledger, config, monitor, now)
-        self._rule = AlertRule.for_budget(monitor.false_alert_every, max(1, n_segments))
+        self._n_segments = max(1, n_segments)
         self._waiting = WaitingScores(ledger)
 
-    def close_windows(self, segment: str, *, only_backfill: bool) -> Iterator[Verdict]:
+    def close_windows(self, segment: str, *, only_backfill: bool) -> Iterator[Judged]:
         """An ordinary pass also closes the windows that an interrupted backfill left."""
         for backfill in (True,) if only_backfill else (True, False):
-            for version, window in self._ready_windows(segment, backfill):
-                yield self._judge(version, window, backfill)
+            for version, windows in self._ready_windows(segment, backfill):
+                watch = Watch(self._versions.load(version), self._monitor, self._n_segments)
+                live = not backfill and version.number == self._versions.get(segment).number
+                state = (
+                    load_state(self._ledger, self._folder, version, watch) if live else WatchState()
+                )
+                for window in windows:
+                    judged = self._judge(
+                        watch, state, version, window, live=live, backfill=backfill
+                    )
+                    state = judged.step.state
+                    yield judged
 
-    def _ready_windows(self, segment: str, backfill: bool) -> Iterator[tuple[VersionRow, Window]]:
+    def _ready_windows(
+        self, segment: str, backfill: bool
+    ) -> Iterator[tuple[VersionRow, list[Window]]]:
         name = self._monitor.name
         with self._ledger.begin() as session:
             entries = waiting_entries(session, name, segment, backfill)
@@ -89,9 +99,11 @@ class WindowJudge:
             lanes[judges[number].number].append(entry)
 
         for number in sorted(lanes, key=lambda number: number == active.number):
-            for window in split_into_windows(lanes[number], self._monitor.window, closed_until):
-                if backfill or number != active.number or self._is_complete(window):
-                    yield judges[number], window
+            windows = split_into_windows(lanes[number], self._monitor.window, closed_until)
+            if not backfill and number == active.number:
+                windows = list(filter(self._is_complete, windows))
+            if windows:
+                yield judges[number], windows
 
     def _is_complete(self, window: Window) -> bool:
         if isinstance(self._monitor.window, int):
@@ -99,22 +111,21 @@ class WindowJudge:
         only_late_skips = all(e.problem and e.time < window.start for e in window.entries)
         return window.end <= self._now and not only_late_skips
 
-    def _judge(self, version: VersionRow, window: Window, backfill: bool) -> Verdict:
+    def _judge(
+        self,
+        watch: Watch,
+        state: WatchState,
+        version: VersionRow,
+        window: Window,
+        *,
+        live: bool,
+        backfill: bool,
+    ) -> Judged:
         monitor = self._monitor
-        reference = self._versions.load(version)
-        scores = self._scores_of(window, reference)
+        scores = self._scores_of(window, self._versions.load(version))
+        step = watch.step(state, scores, unreadable_share(window.entries, monitor.sample))
         with self._ledger.begin() as session:
             number = monitor_row(session, monitor.name).windows_judged + 1
-            state = segment_row(session, monitor.name, version.segment)
-            alerting = Incidents(session, monitor, self._now).find("drift", state.name) is not None
-        live = not backfill and version.number == state.version
-        test = SequentialTest(reference, self._rule, monitor)
-        unreadable = unreadable_share(window.entries, monitor.sample)
-        if live:
-            before = Evidence(state.evidence, alerting, state.faint, state.calm_windows)
-            step = test.weigh(scores, before, self._earlier_windows(version), unreadable)
-        else:
-            step = replace(test.weigh(scores, Evidence(), (), unreadable), evidence=Evidence())
 
         # A crash leaves a file that no window names, and the next attempt overwrites it.
         scores.save(self._folder.scores(number))
@@ -130,16 +141,17 @@ class WindowJudge:
             n_files=len(window.entries),
             consecutive=step.result.calibration == "time_order",
             result=step.result.to_dict(),
-            evidence=step.evidence.level,
-            alerting=step.evidence.alerting,
+            evidence=step.level if live else 0.0,
+            alerting=live and step.severity != "none",
+            healthy=step.healthy,
             drift_started=None,
         )
         with self._ledger.begin() as session:
             session.add(row)
             monitor_row(session, monitor.name).windows_judged = number
             put_in_window(session, window.entries, number)
-            changes = self._advance(session, row, step) if live else []
-        return Verdict(row, step.result, changes)
+            changes = self._advance(session, row, step, watch) if live else []
+        return Judged(row, step, changes)
 
     def _scores_of(self, window: Window, reference: Reference) -> Scores:
         scored = sample((e for e in window.entries if e.chunk is not None), self._monitor.sample)
@@ -148,38 +160,22 @@ class WindowJudge:
         scores = replace(scores, skipped=skipped)
         return scores if self._monitor.keep_pixels else scores.without_pixels()
 
-    def _earlier_windows(self, version: VersionRow) -> Iterator[Scores]:
-        """Newest first, back to the last incident or change of reference."""
-        query = newest_windows(version.monitor, version.segment).filter_by(backfill=False)
-        with self._ledger.begin() as session:
-            rows = session.scalars(query.limit(MAX_WINDOWS_TOGETHER)).all()
-        for row in rows:
-            if row.alerting or row.reference_version != version.number:
-                return
-            if scores := self._folder.read_scores(row.number):
-                yield scores
+    def _advance(
+        self, session: Session, window: WindowRow, step: Step, watch: Watch
+    ) -> list[IncidentChange]:
+        segment = segment_row(session, window.monitor, window.segment)
+        segment.closed_until = max(window.end_time, segment.closed_until or window.end_time)
+        save_state(segment, step.state)
+        opening = any(news.event == "opened" for news in step.news)
+        sudden = step.result.faults or step.result.p_value <= watch.rule.gross_p_value
+        if not (window.alerting or step.state.evidence.suspect):
+            segment.evidence_since = None
+        elif not segment.evidence_since or (opening and sudden):
+            segment.evidence_since = window.start_time
+        window.drift_started = segment.evidence_since if window.alerting else None
 
-    def _advance(self, session: Session, window: WindowRow, step: Step) -> list[IncidentChange]:
-        state, evidence = segment_row(session, window.monitor, window.segment), step.evidence
         incidents = Incidents(session, self._monitor, self._now)
-        opening = evidence.alerting and not incidents.find("drift", window.segment)
-        state.closed_until = max(window.end_time, state.closed_until or window.end_time)
-        state.evidence, state.calm_windows = evidence.level, evidence.calm_windows
-        state.faint = evidence.faint
-        if not (evidence.alerting or evidence.suspect):
-            state.evidence_since = None
-        elif not state.evidence_since or (opening and self._is_gross(step.result)):
-            state.evidence_since = window.start_time
-        window.drift_started = state.evidence_since if evidence.alerting else None
-
-        link = self._folder.report_link(window.number)
-        if not evidence.alerting:
-            incidents.close("drift", window.segment, describe_recovery(window, link))
-        elif opening or step.result.status == "drift":
-            grounds = step.together or step.result
-            news = describe_drift(window, grounds, self._monitor.zone, link)
-            incidents.open("drift", window.segment, news)
+        tell_of_drift(
+            incidents, self._monitor, window, step, self._folder.report_link(window.number)
+        )
         return incidents.changes
-
-    def _is_gross(self, result: Result) -> bool:
-        return result.p_value <= self._rule.gross_p_value

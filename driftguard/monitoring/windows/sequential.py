@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -21,8 +21,11 @@ ENOUGH_IMAGES_TOGETHER = 2000
 _LOOSER_ALPHAS = (DEFAULT_ALPHA, 0.1)
 
 
+Check = Callable[[float], "Result"]  # of one window, at an alpha
+
+
 @dataclass(frozen=True)
-class Step:
+class Weighed:
     result: Result
     evidence: Evidence
     together: Result | None = None  # of the latest windows, if that is what raised the alert
@@ -35,23 +38,14 @@ class SequentialTest:
     monitor: Monitor
 
     def weigh(
-        self,
-        scores: Scores,
-        before: Evidence,
-        earlier: Iterable[Scores],
-        unreadable_share: float | None = None,
-    ) -> Step:
+        self, scores: Scores, check: Check, before: Evidence, earlier: Iterable[Scores]
+    ) -> Weighed:
         """`earlier`: the windows since the last incident, newest first; read only if needed."""
-
-        def check(alpha: float) -> Result:
-            criteria = self.monitor.criteria(alpha)
-            return self.reference.judge.check(scores, criteria, unreadable_share=unreadable_share)
-
         result = check(DEFAULT_ALPHA if before.alerting else self.rule.gross_p_value)
         if result.status == "insufficient_data" and result.alpha < DEFAULT_ALPHA:
             result = check(DEFAULT_ALPHA)  # too few to alert alone, yet evidence
         if result.status == "insufficient_data":
-            return Step(result, before)
+            return Weighed(result, before)
 
         matters = result.effect > result.min_effect
         after = self.rule.update(before, result.p_value if matters else 1)
@@ -62,7 +56,7 @@ class SequentialTest:
             for alpha in _LOOSER_ALPHAS:  # only a verdict of drift names causes
                 if result.status == "ok" and alpha > result.alpha:
                     result = check(alpha)
-        return Step(result, after, together)
+        return Weighed(result, after, together)
 
     def _faint(self, scores: Scores, earlier: Iterable[Scores]) -> Result | None:
         if self.rule.faint_p_value < MIN_ALPHA:

@@ -1,0 +1,89 @@
+"""What a judged window does to its segment's drift incident, and in which words."""
+
+from collections.abc import Sequence
+
+from driftguard.diagnosis.cause import CauseKind
+from driftguard.monitoring.alerting.incidents import Incidents
+from driftguard.monitoring.alerting.messages import format_time, plain
+from driftguard.monitoring.config.file import Monitor
+from driftguard.monitoring.ledger.schema import WindowRow
+from driftguard.monitoring.windows.watch import News, Step
+
+
+def tell_of_drift(
+    incidents: Incidents, monitor: Monitor, window: WindowRow, step: Step, link: str
+) -> None:
+    def detail(*lines: str) -> str:
+        return "\n".join([*filter(None, lines), f"Report of window {window.number}: {link}"])
+
+    def drift(first: Sequence[CauseKind] = ()) -> list[str]:
+        return [*_describe(window, step, monitor, first), _advice(window, step)]
+
+    segment = window.segment
+    for news in step.news:
+        if news.event == "opened":
+            opening = detail(*drift(news.kinds))
+            incidents.open("drift", segment, opening, news.severity, silent=news.silent)
+        elif news.event == "worsened":
+            incidents.worsen("drift", segment, detail(_whats_new(news, step), *drift(news.kinds)))
+        elif news.event == "eased":
+            incidents.ease("drift", segment, detail(_whats_over(news), _whats_left(step)))
+        else:
+            closing = detail(_whats_over(news), _recovery(step), _advice(window, step))
+            incidents.close("drift", segment, closing, silent=news.silent)
+    if not step.news and window.alerting and step.result.status == "drift":
+        incidents.open("drift", segment, detail(*drift()), step.severity)
+
+
+def _describe(
+    window: WindowRow, step: Step, monitor: Monitor, first: Sequence[CauseKind]
+) -> list[str]:
+    result = step.grounds
+    causes = sorted(result.causes, key=lambda cause: cause.kind not in first[:1])
+    cause = f"{causes[0].kind}. {plain(causes[0].message)}" if causes else "not identified"
+    since = format_time(window.drift_started or window.start_time, monitor.zone)
+    return [
+        f"Likely cause: {cause}",
+        f"Size of the shift: effect {result.effect:.2f} (floor {result.min_effect:g}), "
+        f"p = {result.p_value:.2g} in the latest {result.n_images} images",
+        f"Drifting since: {since}",
+    ]
+
+
+def _advice(window: WindowRow, step: Step) -> str:
+    if step.severity != "notice" or step.state.faults:
+        return ""
+    return (
+        "No fault is found, but the scene has left what the reference covers. Faults still page. "
+        "If this is normal, extend the reference: "
+        f"driftguard versions accept CONFIG {window.number} --add"
+    )
+
+
+def _whats_new(news: News, step: Step) -> str:
+    others = [fault.kind for fault in step.state.faults if fault.kind not in news.kinds]
+    beside = f", beside {_listed(others)}" if others else ""
+    return f"New or clearly worse: {_listed(news.kinds)}{beside}."
+
+
+def _whats_over(news: News) -> str:
+    return f"Over: {_listed(news.kinds)}." if news.kinds else ""
+
+
+def _whats_left(step: Step) -> str:
+    kinds = [fault.kind for fault in step.state.faults]
+    return (
+        f"Still there: {_listed(kinds)}."
+        if kinds
+        else "The images still differ from the reference."
+    )
+
+
+def _recovery(step: Step) -> str:
+    if step.severity == "none":
+        return f"The latest windows match the reference (effect {step.result.effect:.2f})."
+    return "It is now a page." if step.severity == "page" else ""
+
+
+def _listed(kinds: Sequence[CauseKind]) -> str:
+    return " and ".join(kinds)

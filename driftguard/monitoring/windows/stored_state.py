@@ -1,0 +1,68 @@
+"""A segment's `WatchState`, between passes."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from functools import cache, partial
+from itertools import takewhile
+from typing import cast
+
+from driftguard.monitoring.ledger.database import Ledger
+from driftguard.monitoring.ledger.schema import (
+    SegmentRow,
+    VersionRow,
+    WindowRow,
+    newest_windows,
+    segment_row,
+)
+from driftguard.monitoring.ledger.state_folder import StateFolder
+from driftguard.monitoring.windows.evidence import Evidence
+from driftguard.monitoring.windows.faults import OpenFault
+from driftguard.monitoring.windows.memory import MAX_PAST_WINDOWS, Memory, Remembered
+from driftguard.monitoring.windows.sequential import MAX_WINDOWS_TOGETHER
+from driftguard.monitoring.windows.watch import Watch, WatchState
+from driftguard.rendering.verdict import Severity
+
+
+def load_state(
+    ledger: Ledger, folder: StateFolder, version: VersionRow, watch: Watch
+) -> WatchState:
+    query = newest_windows(version.monitor, version.segment).filter_by(backfill=False)
+    usable = query.filter_by(healthy=True, reference_version=version.number)
+    with ledger.begin() as session:
+        segment = segment_row(session, version.monitor, version.segment)
+        latest = session.scalars(query.limit(MAX_WINDOWS_TOGETHER)).all()
+        healthy = session.scalars(usable.limit(MAX_PAST_WINDOWS)).all()
+
+    def remembered(window: WindowRow) -> Remembered:
+        read = cache(partial(folder.read_scores, window.number))
+        return Remembered(window.result["n_images"], read)
+
+    quiet = takewhile(lambda w: not w.alerting and w.reference_version == version.number, latest)
+    state = WatchState(
+        Evidence(segment.evidence, segment.shift != "none", segment.faint, segment.calm_windows),
+        cast(Severity, segment.shift),
+        tuple(OpenFault(**fault) for fault in segment.faults or ()),
+        Memory.of(map(remembered, quiet), map(remembered, healthy)),
+    )
+    if segment.faults is None and state.shift != "none":
+        return _with_faults_told(state, watch, folder, latest[:1])
+    return state
+
+
+def save_state(segment: SegmentRow, state: WatchState) -> None:
+    evidence = state.evidence
+    segment.evidence, segment.faint = evidence.level, evidence.faint
+    segment.calm_windows, segment.shift = evidence.calm_windows, state.shift
+    segment.faults = [asdict(fault) for fault in state.faults]
+
+
+def _with_faults_told(
+    state: WatchState, watch: Watch, folder: StateFolder, windows: Sequence[WindowRow]
+) -> WatchState:
+    """Ledger format 1 kept no faults. Those that its last window shows are no news."""
+    for window in windows:
+        if scores := folder.read_scores(window.number):
+            return replace(state, faults=watch.step(state, scores).state.faults)
+    return state

@@ -1,0 +1,178 @@
+"""From one window after another to pages and notices. It needs no ledger, so a replay uses it too.
+
+Two things hold a drift incident open. A camera's faults are judged window by window. The shift of
+the images as a whole is a matter of mounting evidence, and for a camera it is only a notice.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from functools import cache
+from typing import TYPE_CHECKING, Literal
+
+from driftguard.diagnosis.cause import CauseKind
+from driftguard.monitoring.config.file import Monitor
+from driftguard.monitoring.windows.evidence import AlertRule, Evidence
+from driftguard.monitoring.windows.faults import Followed, OpenFault, follow
+from driftguard.monitoring.windows.memory import Memory
+from driftguard.monitoring.windows.sequential import Check, SequentialTest, Weighed
+from driftguard.rendering.verdict import Severity
+
+if TYPE_CHECKING:
+    from driftguard.features.scores import Scores
+    from driftguard.reference.reference import Reference
+    from driftguard.reference.result import Result
+
+# Weather comes and goes, and a notice is not to be sent again at every turn of it.
+CALM_WINDOWS_TO_END_A_NOTICE = 8
+# Of independent images: under this effect, causes are too unsteady to tell as news.
+CLEAR_EFFECT = 0.5
+EFFECT_NOISE = 0.25
+
+
+@dataclass(frozen=True)
+class WatchState:
+    evidence: Evidence = field(default_factory=Evidence)
+    shift: Severity = "none"  # of the shift as a whole, while its evidence is alerting
+    faults: tuple[OpenFault, ...] = ()
+    memory: Memory = field(default_factory=Memory)
+
+
+@dataclass(frozen=True)
+class News:
+    event: Literal["opened", "worsened", "eased", "closed"]
+    severity: Severity  # of the incident that it concerns
+    kinds: tuple[CauseKind, ...] = ()  # that are new, worse or over
+    silent: bool = False  # a notice that gives way to a page, or goes on after it
+
+
+@dataclass(frozen=True)
+class Step:
+    result: Result
+    grounds: Result  # the same, or that of the latest windows together
+    state: WatchState
+    severity: Severity  # of the incident that is open after it
+    news: tuple[News, ...]
+    level: float  # of evidence
+    healthy: bool
+
+
+class Watch:
+    def __init__(self, reference: Reference, monitor: Monitor, n_segments: int = 1) -> None:
+        self._reference, self._monitor = reference, monitor
+        self.rule = AlertRule.for_budget(monitor.false_alert_every, n_segments)
+        self._camera = reference.judge.choice(monitor.criteria().consecutive).camera
+
+    def step(
+        self, state: WatchState, scores: Scores, unreadable_share: float | None = None
+    ) -> Step:
+        check = self._check(state, scores, unreadable_share)
+        # A looser alpha may explain a window, but must never find a fault in it.
+        strict = check(self.rule.gross_p_value) if self._camera else None
+        if strict and strict.calibration == "time_order":
+            weighed, followed = self._of_camera(state, scores, check, strict)
+        else:
+            weighed = self._weigh(state, scores, check)
+            followed = _causes_followed(state, weighed)
+
+        result, grounds = map(self._graded, (weighed.result, weighed.together or weighed.result))
+        shift: Severity = "none"
+        if weighed.evidence.alerting:
+            own = "none" if result.faults else grounds.severity
+            shift = _gravest([state.shift, own, self._severity_of((), strict is not None)])
+        after = WatchState(weighed.evidence, shift, followed.open)
+        severity = self.severity(after)
+        healthy = result.status != "insufficient_data" and not followed.open
+        memory = state.memory.after(scores, alerting=severity != "none", healthy=healthy)
+        level = -math.log(self.rule.gross_p_value) if result.faults else weighed.evidence.level
+        news = _news(self.severity(state), severity, followed, grounds)
+        return Step(result, grounds, replace(after, memory=memory), severity, news, level, healthy)
+
+    def severity(self, state: WatchState) -> Severity:
+        """Of the incident that this state holds open."""
+        kinds = [fault.kind for fault in state.faults]
+        return _gravest([state.shift, self._severity_of(kinds, False) if kinds else "none"])
+
+    def _check(self, state: WatchState, scores: Scores, unreadable_share: float | None) -> Check:
+        past = state.memory.past() if self._camera else None
+        ongoing = [fault.kind for fault in state.faults]
+
+        @cache
+        def check(alpha: float) -> Result:
+            criteria = self._monitor.criteria(alpha)
+            return self._reference.judge.check(
+                scores, criteria, past=past, ongoing=ongoing, unreadable_share=unreadable_share
+            )
+
+        return check
+
+    def _of_camera(
+        self, state: WatchState, scores: Scores, check: Check, strict: Result
+    ) -> tuple[Weighed, Followed]:
+        if strict.status == "insufficient_data":
+            return Weighed(strict, state.evidence), Followed(state.faults)
+        followed = follow(state.faults, {fault.kind: fault.strength for fault in strict.faults})
+        # A faulty window says nothing of the scene, and nor does one with the fault's last frames.
+        if strict.faults or (followed.open and not state.evidence.alerting):
+            return Weighed(strict, replace(state.evidence, calm_windows=0)), followed
+        weighed = self._weigh(state, scores, check)
+        together = weighed.together and replace(weighed.together, faults=())
+        return Weighed(replace(weighed.result, faults=()), weighed.evidence, together), followed
+
+    def _weigh(self, state: WatchState, scores: Scores, check: Check) -> Weighed:
+        rule = self.rule
+        if self._camera and self.severity(state) == "notice":
+            rule = replace(rule, calm_windows=CALM_WINDOWS_TO_END_A_NOTICE)
+        test = SequentialTest(self._reference, rule, self._monitor)
+        return test.weigh(scores, check, state.evidence, state.memory.since_last_incident())
+
+    def _graded(self, result: Result) -> Result:
+        if result.status != "drift":
+            return result
+        only_scene = result.calibration == "time_order" and not result.faults
+        kinds = [cause.kind for cause in result.faults or result.causes]
+        return replace(result, severity=self._severity_of(kinds, only_scene))
+
+    def _severity_of(self, kinds: Iterable[CauseKind], only_scene: bool) -> Severity:
+        page_on = self._monitor.page_on
+        if isinstance(page_on, tuple):
+            return "notice" if set(page_on).isdisjoint(kinds) else "page"
+        return "notice" if only_scene and page_on != "any" else "page"
+
+
+def _causes_followed(state: WatchState, weighed: Weighed) -> Followed:
+    """Independent images have no faults apart from their shift, so its causes stand for them."""
+    if not weighed.evidence.alerting:
+        return Followed((), ended=tuple(fault.kind for fault in state.faults))
+    result = weighed.together or weighed.result
+    kinds = [cause.kind for cause in result.causes]
+    known = [fault.kind for fault in state.faults]
+    # "content" is also the answer for a fault that is too mild or too mixed to name.
+    unclear = result.effect < CLEAR_EFFECT or kinds[:1] == ["content"]
+    if not kinds or (known and unclear and known != kinds):
+        return Followed(state.faults)
+    followed = follow(state.faults, dict.fromkeys(kinds, result.effect + EFFECT_NOISE))
+    if any(fault.just_told for fault in state.faults) and known == ["content"]:
+        return Followed(followed.open[-len(kinds) :])  # the same trouble, now seen in full
+    return followed._replace(ended=tuple(kind for kind in followed.ended if kind != "content"))
+
+
+def _news(
+    before: Severity, after: Severity, followed: Followed, grounds: Result
+) -> tuple[News, ...]:
+    if before == after:
+        if after == "none":
+            return ()
+        if worse := (*followed.new, *followed.worse):
+            return (News("worsened", after, worse),)
+        return (News("eased", after, followed.ended),) if followed.ended else ()
+    kinds = followed.new or tuple(cause.kind for cause in grounds.causes)
+    closed = News("closed", before, followed.ended, silent=after == "page")
+    opened = News("opened", after, kinds, silent=before == "page")
+    return tuple(news for news in (closed, opened) if news.severity != "none")
+
+
+def _gravest(severities: Iterable[Severity]) -> Severity:
+    return max(severities, key=("none", "notice", "page").index)
