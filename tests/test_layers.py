@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 import tomllib
+from graphlib import TopologicalSorter
 from importlib.metadata import packages_distributions
 from pathlib import Path
 
@@ -102,3 +103,23 @@ def test_scoring_needs_neither_prefect_nor_evidently():
 )
 def test_starting_up_loads_nothing_heavy(program):
     assert not loaded_by(program) & {"torch", "prefect", "evidently", "pandas"}
+
+
+def test_no_module_uses_the_private_members_of_another():
+    foreign = []
+    for path in sorted((ROOT / "driftguard").rglob("*.py")):
+        text = path.read_text()
+        for node in ast.walk(ast.parse(text)):
+            if isinstance(node, ast.Attribute) and re.fullmatch(r"_[a-z]\w*[^_]", node.attr):
+                is_own = re.search(rf"(def |self\.|^ +){node.attr}\b", text, re.MULTILINE)
+                if not is_own and node.attr not in ("_asdict", "_replace"):
+                    foreign.append(f"{path.relative_to(ROOT).as_posix()}: {node.attr}")
+    assert foreign == []
+
+
+def test_no_modules_import_each_other_in_a_circle():
+    graph = {}
+    for file, _, name in imports():
+        module = "driftguard." + file.removesuffix(".py").replace("/", ".")
+        graph.setdefault(module, set()).update({name, name.rpartition(".")[0]})
+    assert "driftguard.reference.result" in TopologicalSorter(graph).static_order()

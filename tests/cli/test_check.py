@@ -69,6 +69,7 @@ def test_file_names_are_shown_as_they_are(run, site):
         (["check", "clean", "--reference", "line.ref", "--group-pattern", "*.png"], "{"),
         (["reference", "build", "empty", "--out", "new.ref"], "No images"),
         (["reference", "build", "good", "--out", "new.ref", "--ignore", "1,2"], "ignore takes"),
+        (["reference", "show", "good"], "is a folder"),
         (["train", "empty", "--out", "new.safetensors"], "at least two"),
     ],
 )
@@ -125,3 +126,22 @@ def test_trained_weights_build_a_reference(run, site, tmp_path):
         "reference", "build", site / "good", "--out", tmp_path / "r", "--weights", weights
     )
     assert "mine.safetensors" in out
+
+
+@pytest.mark.parametrize("reference", ["good", "good/*.png", "good.csv"])
+def test_good_images_serve_as_the_reference_of_one_check(run, site, monkeypatch, reference):
+    monkeypatch.chdir(site)
+    pd.DataFrame({"path": sorted((site / "good").iterdir())}).to_csv("good.csv")
+    before = set(site.iterdir())
+    for batch in ("clean", "blurred"):
+        built, stored = (
+            run("check", batch, "--reference", each) for each in (reference, "line.ref")
+        )
+        assert built[:2] == stored[:2]
+    assert set(site.iterdir()) == before
+
+
+def test_a_gate_stays_shut_on_a_mostly_corrupt_batch(run, site, tmp_path):
+    for path in save_all(scenes(60, seed=1), tmp_path)[10:]:
+        path.write_bytes(path.read_bytes()[:100])
+    assert run("check", tmp_path, "--reference", site / "line.ref")[0] == 4

@@ -126,3 +126,37 @@ def test_alerts_are_tested_snoozed_listed_and_acknowledged(driftguard, site, web
     listed = driftguard("alerts list monitors.toml")
     assert ", acknowledged" in listed
     assert "undelivered alerts 1" in listed
+
+
+def test_a_stale_reference_file_is_pointed_out_and_can_be_written_again(driftguard, tmp_path):
+    site = Site(tmp_path, window=30)
+    site.add(30, blur=True)
+    driftguard("run monitors.toml")
+    assert "is stale" not in driftguard("versions list monitors.toml")
+    for line in ("accept monitors.toml 1", "list monitors.toml", "show monitors.toml"):
+        assert "line.ref is stale" in driftguard(f"versions {line}")
+    driftguard("versions export monitors.toml --out copy.ref")
+    assert [Reference.load(f"{name}.ref").info.n_images for name in ("line", "copy")] == [120, 30]
+
+    driftguard("versions export monitors.toml")
+    assert (tmp_path / "line.ref").read_bytes() == (tmp_path / "copy.ref").read_bytes()
+    listed = driftguard("versions list monitors.toml")
+    assert (len(listed.splitlines()), "is stale" in listed) == (3, False)
+    assert "line.ref is stale" in driftguard("versions rollback monitors.toml")
+
+
+def test_one_segment_cannot_overwrite_the_file_that_all_share(driftguard, tmp_path):
+    Site(tmp_path, pattern="{segment}/**").add(1, "east")
+    driftguard("run monitors.toml")
+    assert "--out" in driftguard("versions export monitors.toml --segment east", exits=1)
+
+
+def test_a_backfill_lists_the_incidents_that_it_would_have_opened(driftguard, tmp_path, webhook):
+    site = Site(tmp_path, alerts=[webhook.url])
+    site.add(10, at=NOON)
+    site.add(20, blur=True, at=NOON + DAY)
+    told = driftguard("backfill monitors.toml --from 2026-03-01").splitlines()
+    assert [line.strip() for line in told if "would" in line] == [
+        "window 2: a page would have opened (blur)"
+    ]
+    assert (webhook.posts, site.sql("SELECT count(*) FROM incidents")) == ([], [(0,)])

@@ -1,5 +1,7 @@
 """What people are told, and when."""
 
+import os
+
 import numpy as np
 import pytest
 from PIL import ImageEnhance
@@ -258,3 +260,14 @@ def test_windows_that_keep_going_without_a_verdict_raise_an_alert(site, webhook)
         site.add(4)
     site.run()
     assert titles(webhook) == ["Resolved: line: windows have verdicts again"]
+
+
+def test_mostly_unreadable_windows_have_no_verdict_and_raise_one_alert(site, webhook):
+    site.configure(window="1h", settle="0s")
+    for hour in range(4):
+        for path in site.add(50, at=NOON + hour * HOUR)[20:]:
+            path.write_bytes(b"")
+            os.utime(path, ((NOON + hour * HOUR).timestamp(),) * 2)
+        site.run(NOON + (hour + 1) * HOUR)
+    assert {window["status"] for window in site.history()} == {"insufficient_data"}
+    assert titles(webhook) == ["Alert: line: unreadable files"]
