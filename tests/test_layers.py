@@ -31,6 +31,8 @@ LAYERS = [
     "cli",
     "__main__",
 ]
+# All that is used of others' private names, by file. Only CUDA reaches them: test_float32.py.
+PRIVATE_USES = ["uen/float32.py: _convolution", "uen/float32.py: _python_dispatch"]
 
 
 def imports():
@@ -113,8 +115,12 @@ def test_no_module_uses_the_private_members_of_another():
             if isinstance(node, ast.Attribute) and re.fullmatch(r"_[a-z]\w*[^_]", node.attr):
                 is_own = re.search(rf"(def |self\.|^ +){node.attr}\b", text, re.MULTILINE)
                 if not is_own and node.attr not in ("_asdict", "_replace"):
-                    foreign.append(f"{path.relative_to(ROOT).as_posix()}: {node.attr}")
-    assert foreign == []
+                    foreign.append(
+                        f"{path.relative_to(ROOT / 'driftguard').as_posix()}: {node.attr}"
+                    )
+    for file, _, name in imports():
+        foreign += [f"{file}: {part}" for part in name.split(".") if re.match("_[^_]", part)]
+    assert foreign == PRIVATE_USES
 
 
 def test_no_modules_import_each_other_in_a_circle():

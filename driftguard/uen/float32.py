@@ -7,11 +7,11 @@ off, even for a moment, would change the user's own model in another thread.
 
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
+from functools import cache
 from typing import Any
 
 import torch
 from torch import Tensor
-from torch.utils._python_dispatch import TorchDispatchMode
 
 _CONVOLUTIONS = ("aten::convolution", "aten::_convolution")  # the second in traced modules
 _PRODUCTS = (
@@ -38,16 +38,25 @@ def product(left: Tensor, right: Tensor) -> Tensor:
 
 def true_float32(device: torch.device) -> AbstractContextManager[object]:
     """The same for a model that is not ours, in this thread. Not under `inference_mode`."""
-    return _TrueFloat32() if device.type == "cuda" else nullcontext()  # type: ignore[no-untyped-call]
+    return _dispatch_mode()() if device.type == "cuda" else nullcontext()
 
 
-class _TrueFloat32(TorchDispatchMode):
-    def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        if func.name() in _CONVOLUTIONS:
-            return _without_tf32(*args[:9])
-        if func.name() in _PRODUCTS and _would_round(args[0]):
-            return _in_float64(func, *args, **kwargs or {})
-        return func(*args, **kwargs or {})
+@cache
+def _dispatch_mode() -> Callable[[], AbstractContextManager[object]]:
+    # Its module is private, and a torch that moves it must not break the CPU too.
+    from torch.utils._python_dispatch import TorchDispatchMode
+
+    class TrueFloat32(TorchDispatchMode):
+        def __torch_dispatch__(
+            self, func: Any, types: Any, args: Any = (), kwargs: Any = None
+        ) -> Any:
+            if func.name() in _CONVOLUTIONS:
+                return _without_tf32(*args[:9])
+            if func.name() in _PRODUCTS and _would_round(args[0]):
+                return _in_float64(func, *args, **kwargs or {})
+            return func(*args, **kwargs or {})
+
+    return TrueFloat32
 
 
 def _without_tf32(*convolution: Any) -> Tensor:

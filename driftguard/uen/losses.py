@@ -32,4 +32,6 @@ def losses(network: UEN, views: Tensor, patch: Square) -> tuple[Tensor, Tensor]:
 def _has_bfloat16(device: torch.device) -> bool:
     if device.type == "cuda":
         return torch.cuda.get_device_capability(device) >= (8, 0)  # of this card, not the current
-    return device.type == "cpu" and bool(torch.cpu._is_avx512_bf16_supported())
+    if device.type != "cpu" or not hasattr(torch.cpu, "get_capabilities"):
+        return False  # torch 2.9 has no public way to ask, and float32 is only slower
+    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))

@@ -21,6 +21,7 @@ def error(found, expected):
 
 def test_the_cpu_makes_no_private_call(views, prepared, monkeypatch):
     monkeypatch.delattr(torch, "_convolution")
+    monkeypatch.delattr(float32, "_dispatch_mode")
     assert np.isfinite(reader(CPU)(views)[0]).all()
     assert np.isfinite(Embedder(content_model(), CPU)(prepared)).all()
 
