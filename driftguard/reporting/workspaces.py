@@ -112,8 +112,9 @@ class RemoteProject:
         self._request("DELETE", f"projects/{self.id}/{snapshot_id}")
 
     def _get(self, path: str) -> Any:
+        response = self._request("GET", path)  # its own errors are ValueErrors too
         try:
-            return self._request("GET", path).json()
+            return response.json()
         except ValueError:
             raise self._error("does not answer as Evidently does") from None
 
