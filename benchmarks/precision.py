@@ -1,6 +1,7 @@
 """False alarms when the reference is scored in float32 and large batches in another precision."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -25,7 +26,11 @@ def main() -> None:
     def pool(name: str, precision: str) -> driftguard.Scores:
         method = with_weights("uen-1", precision=precision)
         features = partial(paper_features, method, options.data, options.cache)
-        return method.join([features(f"{name}-reference"), features(f"{name}-test")])
+        scores: driftguard.Scores = method.join(
+            [features(f"{name}-reference"), features(f"{name}-test")]
+        )
+        # Scores that state another precision are refused. This measures what that spares.
+        return replace(scores, fingerprint=replace(scores.fingerprint, precision=None))
 
     def rows() -> Iterator[list[str]]:
         for name in options.sets:
