@@ -47,7 +47,10 @@ def list_open(config_file: ConfigFile, monitor: AnyMonitor = None) -> None:
 def acknowledge(
     config_file: ConfigFile, monitor: AnyMonitor = None, segment: AnySegment = None
 ) -> None:
-    """Stop the reminders of the incidents that are open now. Their end is still told."""
+    """Stop the reminders of the incidents that are open now.
+
+    Their end is still told, and so is a new or worse fault.
+    """
     from driftguard.monitoring.alerting import incidents
     from driftguard.monitoring.config.file import load_config
     from driftguard.monitoring.ledger.database import Ledger
@@ -66,7 +69,7 @@ def snooze(
     monitor: AnyMonitor = None,
     segment: AnySegment = None,
 ) -> None:
-    """Page nobody for a while. An incident that is still open afterwards is told then."""
+    """Hold alerts back for a while. An incident that is still open afterwards is told then."""
     from driftguard.monitoring.alerting import incidents
     from driftguard.monitoring.alerting.messages import format_time
     from driftguard.monitoring.config.durations import parse_duration

@@ -65,7 +65,8 @@ def check(
             "--consecutive/--independent",
             help="About the batch being checked. Consecutive: it is one stretch of one camera's "
             "time, so allow for the way the reference varies from hour to hour. Independent: "
-            "it is a random mix. By default, consecutive if the reference was built "
+            "it is a random mix. By default, consecutive if the reference was built --ordered or "
+            "with capture times. With a folder as --reference, --consecutive also builds it "
             "--ordered.",
         ),
     ] = None,

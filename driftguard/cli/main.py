@@ -37,7 +37,13 @@ def _options(
         bool, typer.Option("--version", callback=_print_version, help="Print the version.")
     ] = False,
 ) -> None:
-    """Find out when production images stop looking like the ones your model was built on."""
+    """Find out when production images stop looking like the ones your model was built on.
+
+    To compare two folders once: driftguard check NEW --reference GOOD
+
+    To keep watch, start with `driftguard init`. It sets up a monitor, which
+    judges new images in batches, called windows, and sends alerts.
+    """
 
 
 def main() -> None:

@@ -92,8 +92,8 @@ def history(
     config_file: ConfigFile,
     monitor: AnyMonitor = None,
     segment: AnySegment = None,
-    last: Annotated[int | None, typer.Option(min=1, max=10**9, help="Only the latest.")] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="One object a window.")] = False,
+    last: Annotated[int | None, typer.Option(min=1, max=10**9, help="The latest so many.")] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print them as JSON.")] = False,
 ) -> None:
     """List a monitor's verdicts, one for each window of images, oldest first."""
     from driftguard.monitoring.config.file import load_config

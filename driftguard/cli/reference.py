@@ -54,14 +54,17 @@ def build(
     weights: Annotated[str | None, typer.Option(help="A file from `driftguard train`.")] = None,
     tiles: Annotated[
         int | None,
-        typer.Option(help="How many 32x32 crops of each image are scored at full resolution (2)."),
+        typer.Option(help="How many 32x32 crops of each image to score unscaled; by default, 2."),
     ] = None,
     max_pixels: Annotated[
         int | None, typer.Option(help="Skip images with more pixels than this.")
     ] = None,
     device: Device = "auto",
 ) -> None:
-    """Build a reference from good images."""
+    """Build a reference from good images, for `check` and for monitors.
+
+    A few hundred are enough. Whatever they lack will be called drift.
+    """
     images = grouped_images(source, group_column, group_pattern)
 
     from driftguard.features.settings import Settings

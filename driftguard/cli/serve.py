@@ -13,10 +13,12 @@ app = typer.Typer()
 def serve(
     config_file: ConfigFile,
     prefect_port: Annotated[
-        int, typer.Option(min=1, max=65535, help="Unless PREFECT_API_URL names a server.")
+        int,
+        typer.Option(min=1, max=65535, help="Of its UI, unless PREFECT_API_URL names a server."),
     ] = 4200,
     evidently_port: Annotated[
-        int, typer.Option(min=1, max=65535, help="Unless `workspace` names a server.")
+        int,
+        typer.Option(min=1, max=65535, help="Of the dashboard, unless `workspace` names a server."),
     ] = 8000,
 ) -> None:
     """Run the monitors on their schedules, with Prefect's UI and Evidently's, until stopped."""

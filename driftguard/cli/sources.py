@@ -19,8 +19,9 @@ Ordered = Annotated[
     bool,
     typer.Option(
         "--ordered",
-        help="About the good images: sorted by name, they are one camera's frames in time order, "
-        "so the way they vary from hour to hour is normal. Not for images sorted by class.",
+        help="About the good images: they are one camera's frames, and their names (or a table's "
+        "rows) run in time order, so the way they vary from hour to hour is normal. Never for "
+        "images sorted by class: any new class would then pass as normal.",
     ),
 ]
 Device = Annotated[str, typer.Option(help="Where to score: auto, cpu, mps, cuda or cuda:N.")]

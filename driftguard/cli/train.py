@@ -29,15 +29,20 @@ def train(
     out: Annotated[Path, typer.Option(help="The weights file to write.", dir_okay=False)],
     steps: Annotated[int, typer.Option(min=1, help="Batches to train on.")] = 2000,
     batch_size: Annotated[int, typer.Option(min=2, help="Views in a batch.")] = 64,
-    learning_rate: Annotated[float, typer.Option(min=0, help="Its peak.")] = 3e-3,
+    learning_rate: Annotated[float, typer.Option(min=0, help="At its peak.")] = 3e-3,
     erasing: Annotated[Erasing, typer.Option(help="Which patch is erased.")] = Erasing.CENTER,
     reconstruction_weight: Annotated[
-        float, typer.Option(min=0, max=1, help="The weight of L_r; L_e gets the rest.")
+        float,
+        typer.Option(
+            min=0, max=1, help="The loss's share for redrawing the image; the patch gets the rest."
+        ),
     ] = 0.8,
     seed: Annotated[int, typer.Option(min=0, help="Of the weights and the batches.")] = 0,
-    checkpoint_every: Annotated[int, typer.Option(min=1, help="Also validates.")] = 500,
+    checkpoint_every: Annotated[
+        int, typer.Option(min=1, help="Steps between saving progress and validating.")
+    ] = 500,
     resume: Annotated[
-        bool, typer.Option("--resume", help="Go on from the checkpoint; --steps may differ.")
+        bool, typer.Option("--resume", help="Go on with an interrupted run; --steps may differ.")
     ] = False,
     value_range: ValueRange = None,
     device: Device = "auto",

@@ -45,7 +45,7 @@ def build(
     ] = None,
     ordered: Ordered = False,
 ) -> None:
-    """Build the reference of every segment, and put each in use as a new version.
+    """Build a reference from good images, one for each camera or site, and put it in use.
 
     Capture times, or names that are one running number or timestamp, show time order by
     themselves. Folders or name prefixes by kind rule it out, unless you give --ordered.
@@ -72,7 +72,7 @@ def build(
 
 @app.command("list")
 def list_versions(config_file: ConfigFile, monitor: OneMonitor = None) -> None:
-    """List the versions of each segment's reference."""
+    """List the versions of each reference, and show which is in use."""
     with _versions(config_file, monitor, changing=False) as versions:
         rows = [
             {
@@ -100,7 +100,7 @@ def show(
     monitor: OneMonitor = None,
     segment: OneSegment = "",
 ) -> None:
-    """Describe one version."""
+    """Describe one version: its size, settings, calibration and weaknesses."""
     from driftguard.storage.names import public_name
 
     with _versions(config_file, monitor, changing=False) as versions:
@@ -117,7 +117,7 @@ def show(
 @app.command()
 def promote(
     config_file: ConfigFile,
-    version: Annotated[int, typer.Argument(max=10**9)],
+    version: Annotated[int, typer.Argument(max=10**9, help="A number from `versions list`.")],
     monitor: OneMonitor = None,
     segment: OneSegment = "",
 ) -> None:
@@ -136,11 +136,14 @@ def rollback(config_file: ConfigFile, monitor: OneMonitor = None, segment: OneSe
 @app.command()
 def accept(
     config_file: ConfigFile,
-    windows: Annotated[list[int], typer.Argument(max=10**9, help="Numbers from `history`.")],
+    windows: Annotated[list[int], typer.Argument(max=10**9, help="Windows from `history`.")],
     monitor: OneMonitor = None,
     add: Annotated[bool, typer.Option("--add", help="Keep the old normal as well.")] = False,
 ) -> None:
-    """Make these windows the new normal, from their stored scores."""
+    """Say that these windows' images are normal: make a new version of them, and put it in use.
+
+    It replaces the old normal, unless you give --add. No image is read again.
+    """
     from driftguard.monitoring.references import accepting
 
     with _versions(config_file, monitor) as versions:
