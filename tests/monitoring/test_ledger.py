@@ -1,4 +1,6 @@
+import lzma
 import os
+import shutil
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -11,7 +13,10 @@ from driftguard.errors import DriftguardError
 from driftguard.monitoring.ledger.database import REVISION, VERSION_TABLE, Ledger
 from driftguard.monitoring.ledger.schema import Base
 from driftguard.monitoring.monitor_pass import MonitorPass
-from tests.monitored_site import DAY, NOON, Site
+from tests.monitored_site import DAY, HOUR, NOON, Site
+from tests.pictures import blurred, scenes
+from tests.release.commands import FIXTURES
+from tests.release.pictures import save_bitmaps
 
 FORMAT_1 = Path(__file__).with_name("ledger-format-1.sql")
 
@@ -53,6 +58,38 @@ def test_a_ledger_of_the_first_release_keeps_its_windows_images_and_alerts(
         assert [post["title"] for post in webhook.posts] == ["Alert: line: image drift"]
         assert steps.pull() == 1
     assert not steps.outcome.warnings
+
+
+@pytest.mark.usefixtures("quick_publishing")
+def test_a_ledger_of_format_2_keeps_its_severities_faults_and_waiting_scores(
+    tmp_path, webhook, monkeypatch
+):
+    monkeypatch.setenv("HOOK", webhook.url)
+    site = Site(tmp_path, pattern="{segment}/**", alerts=["${HOOK}"], page_on=["blank"])
+    shutil.copy(FIXTURES / "reference-1.ref", tmp_path / "line.ref")
+    site.state.mkdir()
+    execute(
+        site.config.ledger, lzma.decompress((FIXTURES / "ledger-2.sql.xz").read_bytes()).decode()
+    )
+    assert [(w["segment"], w["status"], w["severity"], w["alerting"]) for w in site.history()] == [
+        ("east", "ok", "none", False),
+        ("east", "drift", "notice", True),
+        ("east", "drift", "notice", True),
+        ("west", "drift", "page", True),
+    ]
+
+    east = site.incoming / "east"
+    save_bitmaps(scenes(10, 80, (64, 48)), east, "healthy", NOON)  # which it has taken
+    save_bitmaps([*map(blurred, scenes(8, 82, (64, 48)))], east, "new", NOON + 3 * HOUR)
+    outcome = site.run(NOON + 4 * HOUR)
+    (window,) = outcome.windows
+    assert (outcome.n_taken, window.number, window.result.n_images) == (8, 5, 10)
+    assert (window.reference_version, outcome.incidents, outcome.warnings) == (1, [], [])
+    assert [post["title"] for post in webhook.posts] == ["Alert: line / west: image drift"]
+    assert site.sql("SELECT segment, severity FROM incidents WHERE closed IS NULL ORDER BY id") == [
+        ("east", "notice"),
+        ("west", "page"),
+    ]
 
 
 def test_a_newer_format_is_refused(tmp_path):
