@@ -22,7 +22,7 @@ class Item:
     name: str
     read: Callable[[], Content]  # may be called from any thread
     remote: bool = False  # reading waits on a network, so many reads should overlap
-    time: datetime | None = None  # aware; only from a table's column
+    time: datetime | None = None  # aware; a table's column, or a capture time
     group: str | None = None
     segment: str | None = None
     relative: str = ""  # its path below the source, which patterns are matched against

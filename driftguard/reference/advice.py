@@ -76,8 +76,8 @@ def smallest_shifts(judge: Judge, ordered: bool) -> str:
     return (
         f"In a batch of {TYPICAL_BATCH} at alpha {DEFAULT_ALPHA}, expect to detect about "
         f"{max(1, shift('tone', TONE, 'brightness')):.0f} grey levels of brightness, "
-        f"{max(1, shift('tone', TONE, 'red_cast')):.0f} of colour cast, or a "
-        f"{1 - np.exp(-shift('detail', DETAIL, 'sharpness')):.0%} loss of sharpness, "
+        f"{max(1, shift('tone', TONE, 'red_cast')):.0f} of colour cast, or a loss of "
+        f"{1 - np.exp(-shift('detail', DETAIL, 'sharpness')):.0%} in sharpness, "
         "and often less."
     )
 

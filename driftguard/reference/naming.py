@@ -58,8 +58,8 @@ class Names:
         for index, own in enumerate(tokens):
             neighbours = tokens[max(0, index - 1) : index] + tokens[index + 1 : index + 2]
             length = _prefix_length(own, neighbours)
-            words = (t[0] for t in own[:length] if t.lastgroup != "time" and t.end() > len(shared))
-            self.kinds.append(" ".join(words))
+            words = [t for t in own[:length] if t.lastgroup != "time" and t.end() > len(shared)]
+            self.kinds.append(_spelled(words))
             self._counted.append(length < len(own) and own[length].lastgroup != "word")
         self._counts = Counter(self.kinds)
 
@@ -102,6 +102,13 @@ def _tokens(path: str) -> _Tokens:
         if is_moment and token.end() > path.rfind("/"):
             return tokens[: index + 1]
     return tokens
+
+
+def _spelled(words: _Tokens) -> str:
+    """With their folders kept apart, so that a reader knows them again."""
+    return "".join(w[0] + ("/" if w.string[w.end() :][:1] == "/" else " ") for w in words).rstrip(
+        "/ "
+    )
 
 
 def _prefix_length(tokens: _Tokens, neighbours: list[_Tokens]) -> int:

@@ -73,6 +73,7 @@ def _template() -> jinja2.Template:
         grade=wording.grade,
         jpeg_uri=jpeg_uri,
         moment=wording.moment,
+        p_figure=wording.p_figure,
         shortened=wording.shortened,
     )
     return environment.get_template("report.html")

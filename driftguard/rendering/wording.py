@@ -34,6 +34,7 @@ _CAUSE_HEADLINES: dict[CauseKind, str] = {
     "content": "The images show something different",
 }
 _LONGEST_TEXT = 400
+_SMALLEST_P_VALUE = 1e-6
 
 
 def grade(window: Verdict | WindowSummary) -> str:
@@ -71,6 +72,11 @@ def figure(value: float, digits: int = 3) -> str:
     return np.format_float_positional(value, precision=digits, fractional=False, trim="-")
 
 
+def p_figure(p_value: float) -> str:
+    """Time order extrapolates far beyond any alpha, and that must not read as 0."""
+    return figure(p_value, 2) if p_value >= _SMALLEST_P_VALUE else f"< {figure(_SMALLEST_P_VALUE)}"
+
+
 def effect_figure(effect: float) -> str:
     """With a third decimal where it is close to the usual floor."""
     return f"{effect:.3f}" if effect < 0.1 else f"{effect:.2f}"
@@ -86,6 +92,8 @@ def moment(time: datetime) -> str:
 
 def period(start: datetime, end: datetime) -> str:
     first, last = moment(start).removesuffix(" UTC"), moment(end)
+    if last.startswith(first):
+        return last
     day = first.split()[0]
     return f"{first} to {last.removeprefix(day).strip()}"
 

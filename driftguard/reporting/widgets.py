@@ -25,6 +25,7 @@ from driftguard.rendering.wording import (
     figure,
     grade,
     headline,
+    p_figure,
     period,
     shortened,
 )
@@ -53,7 +54,7 @@ def for_result(result: Verdict, subject: str, *, pictures: bool = True) -> list[
         widgets.append(_table("Most novel images", ["#", "Image", "Novelty p"], rows))
         widgets.append(_densities(result, plots))
         tests = [
-            (test.name, figure(test.statistic), figure(test.threshold), figure(test.p_value, 2))
+            (test.name, figure(test.statistic), figure(test.threshold), p_figure(test.p_value))
             for test in result.tests
         ]
         widgets.append(_table("Each test", ["Test", "Statistic", "Threshold", "p"], tests))
@@ -102,7 +103,7 @@ def _counters(result: Verdict) -> list[CounterData]:
             CounterData(
                 f"effect (floor {figure(result.min_effect)})", effect_figure(result.effect)
             ),
-            CounterData(f"p-value (limit {figure(result.alpha)})", figure(result.p_value, 2)),
+            CounterData(f"p-value (limit {figure(result.alpha)})", p_figure(result.p_value)),
         ]
     return [*counters, CounterData("images", f"{result.n_images:,}")]
 

@@ -1,5 +1,7 @@
 """Who hears of what: pages, notices, and faults on top of each other."""
 
+import shutil
+
 import pytest
 from PIL import Image
 
@@ -9,6 +11,7 @@ from driftguard.monitoring.alerting.channels import Channel
 from driftguard.monitoring.ledger.database import Ledger
 from tests.monitored_site import DAY, HOUR, NOON, Site
 from tests.pictures import blurred, save_all
+from tests.release.commands import FIXTURES
 from tests.release.pictures import camera
 from tests.services import Webhook
 
@@ -54,6 +57,18 @@ def test_a_notice_turns_into_a_page_with_one_message(site, webhook):
     site.run(NOON + HOUR)
     assert "Likely cause: blank" in webhook.posts[-1]["message"]
     assert (types(webhook), gauges(site)) == (["info", "failure"], [1, 1])
+
+
+def test_a_page_that_leaves_a_notice_behind_is_no_all_clear(site, webhook):
+    site.configure(page_on=["blank"])
+    Reference.build(camera(range(160)), ordered=True).save(site.folder / "line.ref")
+    soft = [*map(blurred, camera(range(160, 240)))]
+    for number, frames in enumerate([soft[:20], black(20), soft[20:]]):
+        save_all(frames, site.incoming, f"part-{number}")
+        site.run()
+    assert webhook.posts[-1]["title"].endswith("the fault is over, but the images still differ")
+    assert (types(webhook), gauges(site)) == (["info", "failure", "success"], [1, 0])
+    assert len(site.sql("SELECT DISTINCT drift_started FROM windows WHERE number > 1")) == 1
 
 
 def test_notices_go_to_their_own_channels_or_to_none(site, webhook):
@@ -124,3 +139,19 @@ def test_a_cameras_faults_each_page_once_and_end(site, webhook):
         save_all(frames, site.incoming, f"window-{number}")
         site.run()
         assert types(webhook) == expected, (number, state)
+
+
+def test_a_cameras_fault_from_before_an_upgrade_is_no_news_and_hides_no_other(site, webhook):
+    def send(number, change):
+        frames = camera(range(160 + 20 * number, 180 + 20 * number))
+        save_all(change(frames), site.incoming, f"window-{number}")
+        site.run()
+        return types(webhook)
+
+    shutil.copy(FIXTURES / "camera-1.ref", site.folder / "line.ref")
+    assert send(0, lambda frames: [*map(blurred, frames)]) == ["failure"]
+    site.sql("UPDATE segments SET faults = NULL, shift = 'page' RETURNING name")  # as migrated
+    for number in (1, 2):
+        assert send(number, lambda frames: [*map(blurred, frames)]) == []
+    assert send(3, lambda frames: black(len(frames))) == ["failure"]
+    assert [send(number, list) for number in (4, 5)] == [[], ["success"]]

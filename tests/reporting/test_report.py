@@ -57,6 +57,11 @@ def test_a_drift_report_tells_its_story_in_order(show):
     assert "Version 3, 400 images" in page.inner_text("#reference")
 
 
+def test_a_tiny_p_value_does_not_read_as_zero():
+    assert "p &lt; 0.000001," in render_report(drifted(p_value=1e-40))
+    assert "p = 0.000025," in render_report(drifted(p_value=2.5e-5))
+
+
 def test_the_charts_put_things_where_they_happened(show):
     page = show(render_report(drifted(), incident(drifted())))
 

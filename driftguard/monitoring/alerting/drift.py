@@ -30,7 +30,8 @@ def tell_of_drift(
             incidents.ease("drift", segment, detail(_whats_over(news), _whats_left(step)))
         else:
             closing = detail(_whats_over(news), _recovery(step), _advice(window, step))
-            incidents.close("drift", segment, closing, silent=news.silent)
+            to_notice = step.severity == "notice"
+            incidents.close("drift", segment, closing, silent=news.silent, to_notice=to_notice)
     if not step.news and window.alerting and step.result.status == "drift":
         incidents.open("drift", segment, detail(*drift()), step.severity)
 

@@ -18,7 +18,7 @@ Kind = Literal[
     "drift", "silence", "unreadable", "no_verdict", "unknown_segment", "failure", "blind"
 ]
 Change = Literal["opened", "worsened", "closed"]
-Event = Change | Literal["eased", "reminder", "mentioned"]
+Event = Change | Literal["eased", "downgraded", "reminder", "mentioned"]
 
 
 @dataclass(frozen=True)
@@ -91,7 +91,16 @@ class Incidents:
             if incident.last_alert and not self._is_muted(incident):
                 self._queue(incident, "eased")
 
-    def close(self, kind: Kind, segment: str, detail: str, *, silent: bool = False) -> None:
+    def close(
+        self,
+        kind: Kind,
+        segment: str,
+        detail: str,
+        *,
+        silent: bool = False,
+        to_notice: bool = False,
+    ) -> None:
+        """`to_notice`: a notice takes its place, so this is no all-clear."""
         incident = self.find(kind, segment)
         if incident is None:
             return
@@ -99,7 +108,7 @@ class Incidents:
         # Whoever heard of it hears that it is over, even during a snooze.
         told = incident.last_alert is not None and not self._monitor.trial
         if told and not silent:
-            self._queue(incident, "closed")
+            self._queue(incident, "downgraded" if to_notice else "closed")
         has_channels = bool(self._monitor.channels(incident.severity == "page"))
         self._note(
             incident, kind, "closed", not told and (has_channels or self._is_muted(incident))

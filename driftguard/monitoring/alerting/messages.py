@@ -39,7 +39,9 @@ def compose(monitor: Monitor, alerts: Sequence[AlertRow]) -> Message:
         parts.append(f"Also: {', '.join(rest)}"[:1000])
     body = "\n\n".join(parts)
 
-    if event == "closed":
+    if event == "downgraded":
+        relief = "the fault is over, but the images still differ"
+    if event in ("closed", "downgraded"):
         return Message(f"Resolved: {subject}: {relief}", body, "success")
     if event == "eased":
         return Message(f"Update: {subject}: one fault is over", body, "info")

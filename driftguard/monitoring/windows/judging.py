@@ -166,7 +166,8 @@ class WindowJudge:
         segment = segment_row(session, window.monitor, window.segment)
         segment.closed_until = max(window.end_time, segment.closed_until or window.end_time)
         save_state(segment, step.state)
-        opening = any(news.event == "opened" for news in step.news)
+        # A notice that a page leaves behind did not begin just now.
+        opening = any(news.event == "opened" and not news.silent for news in step.news)
         sudden = step.result.faults or step.result.p_value <= watch.rule.gross_p_value
         if not (window.alerting or step.state.evidence.suspect):
             segment.evidence_since = None
