@@ -111,7 +111,7 @@ def check(
 
 
 def _print_result(result: "Result") -> None:
-    from driftguard.rendering.wording import NOTICE
+    from driftguard.rendering.wording import NOTICE, size_in_words
 
     out.print(result.status, style=STATUS_STYLES[result.status], end=": ")
     out.print(result.summary)
@@ -123,9 +123,8 @@ def _print_result(result: "Result") -> None:
         out.print(f"  Also: {cause.message}")
     if result.kl_threshold is None:  # or the summary has given the figures that decided
         out.print(
-            f"  p-value {result.p_value:.2g} (alpha {result.alpha:g}), effect {result.effect:.2f} "
-            f"(floor {result.min_effect:g}), KL {result.kl:.3f} "
-            f"(threshold {result.tests[0].threshold:.3f})"
+            f"  p-value {result.p_value:.2g} (alpha {result.alpha:g}), {size_in_words(result)}, "
+            f"KL {result.kl:.3f} (threshold {result.tests[0].threshold:.3f})"
         )
     for note in (result.calibration_reason, *result.notes):
         out.print(printable(f"  {note}"))

@@ -28,7 +28,7 @@ def demo() -> None:
 
     out.print(f"A reference is built from {REFERENCE_FRAMES} frames of a healthy camera. Its next")
     out.print("four days then go through the Prefect flow. This takes about a minute.\n")
-    out.print(f"{'Window (UTC)':21}{'Lens':14}{'Verdict':9}{'Cause':8}Effect", style="bold")
+    out.print(f"{'Window (UTC)':21}{'Lens':14}{'Verdict':9}{'Cause':8}Shift", style="bold")
     windows = []
     for moment in replay(_FOLDER):
         _print_moment(moment)
@@ -40,7 +40,10 @@ def demo() -> None:
 
 
 def _print_moment(moment: "Moment") -> None:
+    from driftguard.rendering.wording import size_figure
+
     window = moment.window
+    size = size_figure(window["status"], window["effect"], window["net_effect"])
     start, end = (datetime.fromisoformat(window[edge]) for edge in ("start", "end"))
     cause = window["causes"][0]["kind"] if window["causes"] else ""
     style = STATUS_STYLES[window["status"]]
@@ -48,8 +51,8 @@ def _print_moment(moment: "Moment") -> None:
         Text.assemble(
             f"{start:%b %d %H:%M}-{end:%H:%M}   {moment.lens:14}",
             (f"{window['status']:9}", style),
-            f"{cause:8}{window['effect']:.2f} ",
-            ("#" * min(_LONGEST_BAR, round(window["effect"] * _BAR_PER_EFFECT)), style),
+            f"{cause:8}{size:6}",
+            ("#" * min(_LONGEST_BAR, round(window["net_effect"] * _BAR_PER_EFFECT)), style),
         )
     )
     for message in moment.messages:

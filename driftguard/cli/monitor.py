@@ -110,6 +110,7 @@ def history(
 
 def _table_row(window: dict[str, Any], zone: ZoneInfo) -> dict[str, object]:
     from driftguard.monitoring.alerting.messages import format_time
+    from driftguard.rendering.wording import size_figure
 
     return {
         "Monitor": window["monitor"],
@@ -120,7 +121,7 @@ def _table_row(window: dict[str, Any], zone: ZoneInfo) -> dict[str, object]:
         "Skipped": len(window["skipped"]) or None,
         "Status": window["status"],
         "Severity": None if window["severity"] == "none" else window["severity"],
-        "Effect": f"{window['effect']:.2f}",
+        "Shift": size_figure(window["status"], window["effect"], window["net_effect"]),
         "Cause": window["causes"][0]["kind"] if window["causes"] else None,
         "": " ".join(flag for flag in ("alerting", "backfill") if window[flag]),
     }

@@ -148,6 +148,7 @@ def _summary(window: WindowRow) -> WindowSummary:
         status=result["status"],
         severity=result["severity"],
         effect=result["effect"],
+        net_effect=result["net_effect"],
         kl=result["kl"],
         kl_threshold=result["tests"][0]["threshold"] if result["tests"] else None,
         p_value=result["p_value"],

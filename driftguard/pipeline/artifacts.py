@@ -89,7 +89,7 @@ def _pictures(title: str, examples: Sequence[Example]) -> list[str]:
 
 
 def _windows(windows: Sequence[JudgedWindow], zone: ZoneInfo) -> str:
-    from driftguard.rendering.wording import GRADE_NAMES, grade
+    from driftguard.rendering.wording import GRADE_NAMES, grade, size
 
     columns = {
         "Window": [str(w.number) for w in windows],
@@ -97,7 +97,7 @@ def _windows(windows: Sequence[JudgedWindow], zone: ZoneInfo) -> str:
         "End": [format_time(w.end, zone) for w in windows],
         "Images": [str(w.result.n_images) for w in windows],
         "Verdict": [GRADE_NAMES[grade(w.result)] for w in windows],
-        "Effect": [f"{w.result.effect:.2f}" for w in windows],
+        "Shift": [size(w.result) for w in windows],
         "Cause": [_text(w.result.causes[0].kind) if w.result.causes else "" for w in windows],
     }
     return _table([[title, *cells] for title, cells in columns.items() if any(cells)])

@@ -62,7 +62,8 @@ def describe_window(window: JudgedWindow) -> dict[str, Any]:
 
 def _describe_result(result: Result) -> dict[str, Any]:
     """Of bounded size, which the list of skipped files is not."""
-    fields = ("status", "severity", "summary", "p_value", "kl", "effect", "causes", "n_images")
+    figures = ("p_value", "kl", "effect", "net_effect", "n_images")
+    fields = ("status", "severity", "summary", "causes", *figures)
     verdict = result.to_dict()
     return {name: verdict[name] for name in fields} | {"n_skipped": len(result.skipped)}
 

@@ -84,14 +84,14 @@ def timeline(
     windows: Sequence[WindowSummary], min_effect: float, drift_started: datetime | None
 ) -> Timeline:
     """One bar a window, evenly spaced: windows by count come at any interval."""
-    highest = 1.1 * max(2 * min_effect, *(window.effect for window in windows)) or 1.0
+    highest = 1.1 * max(2 * min_effect, *(window.net_effect for window in windows)) or 1.0
 
     def height(effect: float) -> float:
         return 100 - 100 * max(effect, 0) / highest
 
     def top(window: WindowSummary) -> float:
         """A window without a verdict is a full, faint column: a low bar would read as healthy."""
-        return 0 if window.status == "insufficient_data" else min(height(window.effect), 98)
+        return 0 if window.status == "insufficient_data" else min(height(window.net_effect), 98)
 
     step = 100 / max(len(windows), 8)
     bars = [

@@ -14,6 +14,7 @@ class WindowSummary:
     status: Status
     severity: Severity
     effect: float
+    net_effect: float
     kl: float
     kl_threshold: float | None  # None when the data are insufficient
     p_value: float

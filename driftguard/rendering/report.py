@@ -46,7 +46,7 @@ def jpeg_uri(jpeg: bytes) -> str:
 def _urgency(window: WindowSummary) -> tuple[int, float]:
     return ("drift", "notice", "insufficient_data", "ok").index(
         wording.grade(window)
-    ), -window.effect
+    ), -window.net_effect
 
 
 @cache
@@ -75,5 +75,6 @@ def _template() -> jinja2.Template:
         moment=wording.moment,
         p_figure=wording.p_figure,
         shortened=wording.shortened,
+        size=wording.size,
     )
     return environment.get_template("report.html")

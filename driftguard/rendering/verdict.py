@@ -80,6 +80,7 @@ class Verdict:
     score: float
     kl: float
     effect: float
+    net_effect: float  # less the normal variation over time; the size that people are shown
     causes: tuple[Cause, ...]
     n_images: int
     skipped: tuple[Skipped, ...]

@@ -33,6 +33,8 @@ _CAUSE_HEADLINES: dict[CauseKind, str] = {
     "blank": "The images are blank",
     "content": "The images show something different",
 }
+SMALL = "small"
+_SMALLEST_NET_EFFECT = 0.05
 _LONGEST_TEXT = 400
 _SMALLEST_P_VALUE = 1e-6
 
@@ -80,6 +82,25 @@ def p_figure(p_value: float) -> str:
 def effect_figure(effect: float) -> str:
     """With a third decimal where it is close to the usual floor."""
     return f"{effect:.3f}" if effect < 0.1 else f"{effect:.2f}"
+
+
+def size_figure(status: str, effect: float, net_effect: float) -> str:
+    """A fault such as a frozen picture is drift, yet may lie within the normal variation."""
+    if status == "drift" and net_effect < min(effect, _SMALLEST_NET_EFFECT):
+        return SMALL
+    return effect_figure(net_effect) if net_effect else "0"
+
+
+def size(window: Verdict | WindowSummary) -> str:
+    return size_figure(window.status, window.effect, window.net_effect)
+
+
+def size_in_words(result: Verdict) -> str:
+    if result.calibration == "permutation":
+        return f"effect {result.effect:.2f} (floor {result.min_effect:g})"
+    if size(result) == SMALL:
+        return f"little beyond the normal variation (effect {result.effect:.2f} in all)"
+    return f"{size(result)} beyond the normal variation (effect {result.effect:.2f} in all)"
 
 
 def counted(count: int, noun: str) -> str:

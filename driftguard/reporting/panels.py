@@ -15,6 +15,8 @@ from driftguard.rendering.wording import STATUS_NAMES
 from driftguard.reporting.snapshot import CAUSE, FIGURES, SEVERITY, STATUS, segment_label
 from driftguard.reporting.workspaces import stable_id
 
+_NET = "Each window's effect, net of the normal variation over time"
+
 
 def project_json(project_id: uuid.UUID, monitor: str) -> str:
     description = "Image drift, window by window, as judged by driftguard."
@@ -32,7 +34,7 @@ def with_segment(dashboard_json: str, segment: str | None, is_first: bool) -> st
         panels = _lines(segment, *titles, "half")
         if is_first:
             # Bars, since the UI breaks a segment's line at every window of another segment.
-            effects = _bars("Size of the shift", "Each window's effect", FIGURES, "effect", "full")
+            effects = _bars("Size of the shift", _NET, FIGURES, "net_effect", "full")
             panels = [effects, *_verdicts(segmented=True), *_volumes(), *panels]
 
     dashboard = DashboardModel.parse_raw(dashboard_json)
@@ -57,11 +59,11 @@ def _lines(
         ]
 
     effect, kl = (
-        series(effect="effect", min_effect="floor"),
+        series(net_effect="net effect", min_effect="floor"),
         series(kl="KL", kl_threshold="threshold"),
     )
     return [
-        line_plot_panel(effect_title, effect, "Below the floor, no shift counts as drift", size),
+        line_plot_panel(effect_title, effect, _NET, size),
         line_plot_panel(kl_title, kl, "One of the tests behind the verdict", size),
     ]
 

@@ -59,6 +59,7 @@ def _add_windows(registry: CollectorRegistry, monitors: Sequence[MonitorState]) 
     severity = gauge("severity", "1 for the latest window's severity, 0 for others.", "severity")
     cause = gauge("cause", "1 for the likeliest cause of the latest window's drift.", "cause")
     effect = gauge("effect", "Size of the latest window's shift.")
+    net_effect = gauge("net_effect", "That size, net of the normal variation over time.")
     p_value = gauge("p_value", "The latest window's p-value, of all tests together.")
     kl = gauge("kl", "KL divergence of the latest window from the reference.")
     kl_threshold = gauge("kl_threshold", "The KL divergence that would be significant by itself.")
@@ -75,6 +76,7 @@ def _add_windows(registry: CollectorRegistry, monitors: Sequence[MonitorState]) 
             if window.status == "insufficient_data":
                 continue  # an effect of 0 would be read as healthy
             effect.labels(*labels).set(window.effect)
+            net_effect.labels(*labels).set(window.net_effect)
             p_value.labels(*labels).set(window.p_value)
             kl.labels(*labels).set(window.kl)
             if window.kl_threshold is not None:

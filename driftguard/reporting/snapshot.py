@@ -83,6 +83,7 @@ def figures(result: Verdict) -> dict[str, float]:
         return volume
     return volume | {
         "effect": result.effect,
+        "net_effect": result.net_effect,
         "min_effect": result.min_effect,
         "p_value": result.p_value,
         "kl": result.kl,

@@ -20,7 +20,6 @@ from driftguard.rendering.report import jpeg_uri
 from driftguard.rendering.verdict import Example, PlotData, Verdict
 from driftguard.rendering.wording import (
     GRADE_NAMES,
-    effect_figure,
     encodable,
     figure,
     grade,
@@ -28,6 +27,7 @@ from driftguard.rendering.wording import (
     p_figure,
     period,
     shortened,
+    size,
 )
 
 _MOST_EXAMPLES = 6
@@ -99,10 +99,10 @@ def markdown_text(text: str) -> str:
 def _counters(result: Verdict) -> list[CounterData]:
     counters = [CounterData("verdict", GRADE_NAMES[grade(result)])]
     if result.status != "insufficient_data":
+        in_time = result.calibration == "time_order"
+        label = "net effect" if in_time else f"effect (floor {figure(result.min_effect)})"
         counters += [
-            CounterData(
-                f"effect (floor {figure(result.min_effect)})", effect_figure(result.effect)
-            ),
+            CounterData(label, size(result)),
             CounterData(f"p-value (limit {figure(result.alpha)})", p_figure(result.p_value)),
         ]
     return [*counters, CounterData("images", f"{result.n_images:,}")]
@@ -149,6 +149,6 @@ def _densities(result: Verdict, plots: PlotData) -> BaseWidgetInfo:
     return _plot(title, go.Figure(curves, layout), WidgetSize.FULL)
 
 
-def _plot(title: str, plot: go.Figure, size: WidgetSize) -> BaseWidgetInfo:
+def _plot(title: str, plot: go.Figure, width: WidgetSize) -> BaseWidgetInfo:
     plot.layout.template = None  # 7 kB in every snapshot, and the UI has its own
-    return plotly_figure(title=title, figure=plot, size=size)
+    return plotly_figure(title=title, figure=plot, size=width)

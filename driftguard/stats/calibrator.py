@@ -17,6 +17,7 @@ class Calibrated(NamedTuple):
     statistics: Floats  # (tests,), as are the next two
     thresholds: Floats
     p_values: Floats
+    unusual_share: float = 1.0  # of the shift: what healthy batches do not show too
 
 
 class Calibrator(Protocol):

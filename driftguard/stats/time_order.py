@@ -32,6 +32,7 @@ MIN_SD_RATIO_OF_DISTANCES = 1.5
 # The signatures and measures get most of alpha; these share the rest.
 LESSER_TESTS = ("kl", "spread", "far_off", "repeats", "stillness")
 LESSER_WEIGHT = 0.25
+USUAL_QUANTILE = 0.95  # of healthy stretches' distances: a shift up to this is normal variation
 FAR_OFF_RANK = 3
 MIN_STILLNESS_SD = 0.3
 # A few frames this novel to the rest of their own reference are a glitch, and no part of normal.
@@ -103,8 +104,15 @@ class TimeOrderCalibrator:
             self._restored(centre - scale * stdtrit(freedom, alpha)),
             np.quantile(healthy, 1 - alpha, axis=0),
         )
-        return Calibrated(
-            min(1.0, float(np.exp(-score))), score, observed, thresholds, np.exp(log_p)
+        p_value, unusual = min(1.0, float(np.exp(-score))), self._unusual_share(healthy, observed)
+        return Calibrated(p_value, score, observed, thresholds, np.exp(log_p), unusual)
+
+    def _unusual_share(self, healthy: Floats, observed: Floats) -> float:
+        """In the block that has moved furthest beyond the reference's own stretches."""
+        blocks = ~np.isin(self._names, LESSER_TESTS)
+        usual = np.quantile(healthy[:, blocks], USUAL_QUANTILE, axis=0)
+        return float(
+            np.max((observed[blocks] - usual) / observed[blocks].clip(min=1e-9), initial=0)
         )
 
     def _healthy_statistics(self, length: int) -> Floats:

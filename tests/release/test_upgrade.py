@@ -73,6 +73,7 @@ def test_every_row_is_kept_in_the_tables_that_the_code_expects(database, stored_
     before = contents(database)
     windows = command("history", stored_config, "--json").json()
     assert [window["severity"] for window in windows] == ["none", "none", "page"]
+    assert all(window["net_effect"] == window["effect"] for window in windows)
 
     after = contents(database)
     del before["reference_versions"][0]["fingerprint"]  # the reference's file holds it

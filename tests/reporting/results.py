@@ -52,6 +52,7 @@ def drifted(prefix="incoming/frame", pixels=True, **changes):
         score=12.0,
         kl=1.25,
         effect=0.8,
+        net_effect=0.8,
         causes=(Cause("blur", "Sharpness fell by 60% in 90% of the images."),),
         n_images=50,
         skipped=(),
@@ -71,7 +72,7 @@ def drifted(prefix="incoming/frame", pixels=True, **changes):
         plots=plots,
         examples=ExampleImages(examples(prefix, pixels), examples("reference/frame", pixels)),
     )
-    return replace(result, **changes)
+    return replace(result, **{"net_effect": changes.get("effect", result.effect)} | changes)
 
 
 def healthy():
@@ -99,6 +100,7 @@ def summary(result, segment=None, hour=0):
         status=result.status,
         severity=result.severity,
         effect=result.effect,
+        net_effect=result.net_effect,
         kl=result.kl,
         kl_threshold=result.tests[0].threshold if result.tests else None,
         p_value=result.p_value,

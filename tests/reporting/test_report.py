@@ -62,6 +62,15 @@ def test_a_tiny_p_value_does_not_read_as_zero():
     assert "p = 0.000025," in render_report(drifted(p_value=2.5e-5))
 
 
+@pytest.mark.parametrize(("net_effect", "shown"), [(0.31, "0.31"), (0.0, "Small")])
+def test_in_time_order_the_size_is_net_and_a_fault_never_reads_as_none(show, net_effect, shown):
+    result = drifted(calibration="time_order", net_effect=net_effect)
+    page = show(render_report(result, incident(result)))
+    facts = " ".join(page.inner_text(".facts").split())
+    assert f"{shown} net of normal variation; 0.80 in all" in facts
+    assert f"shift {shown.lower()}," in page.locator("#history .bar title").last.text_content()
+
+
 def test_the_charts_put_things_where_they_happened(show):
     page = show(render_report(drifted(), incident(drifted())))
 

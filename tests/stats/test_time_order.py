@@ -7,7 +7,7 @@ import driftguard
 from benchmarks import fixed_camera
 from benchmarks.camera_faults import VISIBLE, noise
 from driftguard import Reference
-from tests.pictures import scenes
+from tests.pictures import blurred, scenes
 
 REFERENCE_FRAMES, WINDOW = 3 * fixed_camera.FRAMES_PER_DAY, 30
 
@@ -43,6 +43,15 @@ def test_a_visible_fault_is_beyond_the_normal_variation(camera, frames, fault):
     assert camera.check([VISIBLE[fault](frame) for frame in frames[-WINDOW:]]).status == "drift"
 
 
+def test_the_net_effect_leaves_out_the_normal_variation_and_keeps_a_fault(camera, scores, frames):
+    starts = range(REFERENCE_FRAMES, len(scores), WINDOW)
+    healthy = [camera.check(scores[at : at + WINDOW]) for at in starts]
+    assert np.median([result.effect for result in healthy]) > 0.2
+    assert np.median([result.net_effect for result in healthy]) == 0
+    faulty = camera.check([blurred(frame) for frame in frames[-WINDOW:]])
+    assert 0.8 * faulty.effect < faulty.net_effect < faulty.effect
+
+
 def test_a_frozen_camera_is_drift_though_its_frame_is_normal(camera, frames):
     result = camera.check(frames[-1:] * WINDOW)
     assert (result.status, result.causes[0].kind) == ("drift", "frozen")
@@ -76,6 +85,7 @@ def test_order_within_a_window_changes_nothing(camera, scores):
 def test_independent_images_in_time_order_keep_the_exact_test(pool, clean):
     result = Reference.build(pool[:300], ordered=True).check(clean[:50])
     assert (result.status, result.calibration) == ("ok", "permutation")
+    assert result.net_effect == result.effect
 
 
 def test_a_time_column_puts_the_reference_in_order(frames):

@@ -8,6 +8,7 @@ from driftguard.monitoring.alerting.messages import format_time, plain
 from driftguard.monitoring.config.file import Monitor
 from driftguard.monitoring.ledger.schema import WindowRow
 from driftguard.monitoring.windows.watch import News, Step
+from driftguard.rendering.wording import size_in_words
 
 
 def tell_of_drift(
@@ -45,7 +46,7 @@ def _describe(
     since = format_time(window.drift_started or window.start_time, monitor.zone)
     return [
         f"Likely cause: {cause}",
-        f"Size of the shift: effect {result.effect:.2f} (floor {result.min_effect:g}), "
+        f"Size of the shift: {size_in_words(result)}, "
         f"p = {result.p_value:.2g} in the latest {result.n_images} images",
         f"Drifting since: {since}",
     ]
@@ -82,7 +83,7 @@ def _whats_left(step: Step) -> str:
 
 def _recovery(step: Step) -> str:
     if step.severity == "none":
-        return f"The latest windows match the reference (effect {step.result.effect:.2f})."
+        return f"The latest windows match the reference (shift {step.result.net_effect:.2f})."
     return "It is now a page." if step.severity == "page" else ""
 
 

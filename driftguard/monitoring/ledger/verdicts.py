@@ -15,6 +15,7 @@ def stored_verdict(window: WindowRow) -> dict[str, Any]:
     result = window.result
     later_fields = {
         "severity": "page" if result["status"] == "drift" else "none",
+        "net_effect": result["effect"],
         "kl_threshold": None,
         "calibration_reason": _REASONS[result["calibration"]],
     }
