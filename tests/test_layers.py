@@ -27,6 +27,7 @@ LAYERS = [
     "__init__",  # the public names
     "reporting",
     "monitoring",
+    "backtest",
     "pipeline",
     "cli",
     "__main__",

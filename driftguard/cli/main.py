@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
-from driftguard.cli import alerts, check, demo, monitor, reference, serve, train, versions
+from driftguard.cli import alerts, backtest, check, demo, monitor, reference, serve, train, versions
 from driftguard.cli.terminal import err, printable
 from driftguard.errors import DriftguardError, DriftguardWarning
 
@@ -16,6 +16,7 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 app.add_typer(demo.app)
 app.add_typer(reference.app, name="reference")
 app.add_typer(check.app)
+app.add_typer(backtest.app)
 app.add_typer(monitor.app)
 app.add_typer(serve.app)
 app.add_typer(alerts.app)

@@ -1,0 +1,1 @@
+"""What a monitor would have said of footage that is already there."""
