@@ -5,6 +5,7 @@ import math
 import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from PIL import Image, ImageFilter, JpegImagePlugin
@@ -99,7 +100,7 @@ def upside_down(image: Image.Image, draw: Draw) -> Image.Image:
 
 def cover(image: Image.Image, draw: Draw) -> Image.Image:
     """Tape or a leaf over a quarter of the frame, from any side, lit as the scene is."""
-    across, down = _coordinates(image)
+    across, down = _coordinates(image.size)
     angle = draw.lasting.uniform(0, 2 * np.pi)
     depth = across * math.cos(angle) + down * math.sin(angle)
     edge = np.quantile(depth[::4, ::4], 1 - 0.25 * draw.strength)
@@ -147,10 +148,11 @@ def _moved(image: Image.Image, **movement: object) -> Image.Image:
     return moved.crop((margin, margin, margin + image.width, margin + image.height))
 
 
-def _coordinates(image: Image.Image) -> tuple[np.ndarray, np.ndarray]:
+@lru_cache(maxsize=1)
+def _coordinates(size: tuple[int, int]) -> tuple[np.ndarray, np.ndarray]:
     """In units of the side of a square that is as large as the frame."""
-    down, across = np.indices((image.height, image.width), np.float32)
-    side = (image.width * image.height) ** 0.5
+    down, across = np.indices(size[::-1], np.float32)
+    side = math.prod(size) ** 0.5
     return across / side, down / side
 
 
@@ -158,12 +160,24 @@ def _spot(
     image: Image.Image, draw: Draw, radius: float, ragged: float
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each pixel's distance from a spot's centre, which is 1 at its rim, and that centre."""
-    across, down = _coordinates(image)
-    place = draw.lasting.uniform(0.25, 0.75, 2)
-    across, down = across - float(place[0] * across.max()), down - float(place[1] * down.max())
+    place, phases = draw.lasting.uniform(0.25, 0.75, 2), draw.lasting.uniform(0, 2 * np.pi, 3)
+    distance = _distance(image.size, tuple(place.tolist()), tuple(phases.tolist()), radius, ragged)
+    return distance, place * image.size
+
+
+@lru_cache(maxsize=1)  # it is the same in each frame
+def _distance(
+    size: tuple[int, int],
+    place: tuple[float, ...],
+    phases: tuple[float, ...],
+    radius: float,
+    ragged: float,
+) -> np.ndarray:
+    across, down = _coordinates(size)
+    across, down = across - place[0] * across.max(), down - place[1] * down.max()
     angle = np.arctan2(down, across)
-    waves = sum(np.sin(lobes * angle + draw.lasting.uniform(0, 2 * np.pi)) for lobes in (2, 3, 5))
-    return np.hypot(across, down) / (radius * (1 + ragged * waves)), place * image.size
+    waves = sum(np.sin(n * angle + phase) for n, phase in zip((2, 3, 5), phases, strict=True))
+    return np.hypot(across, down) / (radius * (1 + ragged * waves))
 
 
 def _blend(under: np.ndarray, over: np.ndarray, opacity: np.ndarray) -> Image.Image:
