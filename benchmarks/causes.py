@@ -1,7 +1,8 @@
 """Which cause is named first for each kind of fault, on the three sets of the fault benchmark."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple, get_args
 
@@ -12,6 +13,7 @@ import driftguard
 from benchmarks.camera_faults import noise
 from benchmarks.cause_faults import FAULTS
 from benchmarks.data import argument_parser, load_images
+from benchmarks.methods import METHODS, add_cache_option, features_of
 from driftguard.diagnosis.cause import CauseKind
 
 # Each set, with the sets that stand for other content in it.
@@ -22,9 +24,13 @@ SETS = {
 }
 REFERENCE_ROWS = slice(0, 250)
 BATCH_ROWS = slice(250, 400)
-KINDS = get_args(CauseKind)
+# Only a fixed camera can have moved.
+KINDS = [kind for kind in get_args(CauseKind) if kind != "moved"]
 NO_FAULT = "no fault"
 NO_CAUSE = "ok"
+
+# From a label for the cache, and the images to score unless they are in it.
+Score = Callable[[str, Callable[[], Iterable[Image.Image]]], driftguard.Scores]
 
 
 class Case(NamedTuple):
@@ -33,20 +39,24 @@ class Case(NamedTuple):
     scores: driftguard.Scores
 
 
-def cases(data: Path, name: str, clean: Sequence[Image.Image]) -> Iterator[Case]:
+def cases(data: Path, name: str, clean: Sequence[Image.Image], score: Score) -> Iterator[Case]:
+    yield Case(NO_FAULT, "", scores := score(NO_FAULT, lambda: clean))
     for kind, variants in FAULTS.items():
         for variant, fault in variants.items():
             # Grey images have no colour to lose and no channels to swap.
             if any(fault(image) != image for image in clean):
-                yield Case(kind, variant, driftguard.score(map(fault, clean)))
-    yield Case("frozen", "exact copies", driftguard.score([clean[0]])[np.zeros(len(clean), int)])
+                yield Case(kind, variant, score(f"{kind} {variant}", partial(map, fault, clean)))
+    yield Case("frozen", "exact copies", scores[np.zeros(len(clean), int)])
     stamped = (noise(_stamped(clean[0], count), sd=1) for count in range(len(clean)))
-    yield Case("frozen", "near copies", driftguard.score(stamped))
+    yield Case("frozen", "near copies", score("near copies", lambda: stamped))
     for other in SETS[name]:
-        # At the same sizes, so that only what they show gives them away.
-        images = load_images(data, f"real/{other}")[-len(clean) :]
-        resized = (image.resize(like.size) for image, like in zip(images, clean, strict=False))
-        yield Case("content", other, driftguard.score(resized))
+        yield Case("content", other, score(other, partial(_at_sizes_of, clean, data, other)))
+
+
+def _at_sizes_of(clean: Sequence[Image.Image], data: Path, other: str) -> list[Image.Image]:
+    """So that only what they show gives them away."""
+    images = load_images(data, f"real/{other}")[-len(clean) :]
+    return [image.resize(like.size) for image, like in zip(images, clean, strict=False)]
 
 
 def _stamped(frame: Image.Image, count: int) -> Image.Image:
@@ -109,20 +119,28 @@ def _print_row(*cells: object) -> None:
     print("|", " | ".join(map(str, cells)), "|")
 
 
+def _score(cache: Path | None, name: str, label: str, images: Callable) -> driftguard.Scores:
+    return features_of(METHODS["driftguard"](), f"causes {name} {label}", images, cache)
+
+
 def main() -> None:
     parser = argument_parser(__doc__)
+    add_cache_option(parser)
     parser.add_argument("--size", type=int, default=50, help="images a batch")
     parser.add_argument("--share", type=float, default=1, help="of each batch that has the fault")
     parser.add_argument("--batches", type=int, default=5, help="for each fault and set")
     options = parser.parse_args()
     named = {}
     for name in SETS:
-        images = load_images(options.data, f"real/{name}")
-        reference = driftguard.Reference.build(images[REFERENCE_ROWS])
-        clean = driftguard.score(images[BATCH_ROWS])
-        for case in (Case(NO_FAULT, "", clean), *cases(options.data, name, images[BATCH_ROWS])):
+        images, score = (
+            load_images(options.data, f"real/{name}"),
+            partial(_score, options.cache, name),
+        )
+        reference = driftguard.Reference.build(score("reference", images[REFERENCE_ROWS].copy))
+        clean, *faulted = cases(options.data, name, images[BATCH_ROWS], score)
+        for case in (clean, *faulted):
             named[case.kind, case.variant, name] = first_causes(
-                reference, case.scores, clean, options.size, options.share, options.batches
+                reference, case.scores, clean.scores, options.size, options.share, options.batches
             )
     print_tables(named)
 

@@ -50,7 +50,6 @@ STREAMS = (
             Event("moved again", 1267, 2588, "moved"),
             Event("black or grey", 2210, 2240, "blank"),
             Event("black or grey again", 2589, 2660, "blank"),
-            Event("another size", 2648, 2822, "resolution"),
             Event("moved a third time", 2661, 2822, "moved"),
         ),
     ),

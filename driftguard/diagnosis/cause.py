@@ -34,3 +34,4 @@ class Fault:
 
     kind: CauseKind
     strength: float  # steady for a steady fault; a clear worsening about doubles it
+    sudden: bool = False  # it came or grew at a step, while an incident was open

@@ -1,13 +1,17 @@
 """All that is worked out from a reference's scores, for one set of feature blocks."""
 
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from driftguard.diagnosis.explain import Explainer
+from driftguard.diagnosis.batch.evidence import FaultEvidence
+from driftguard.diagnosis.batch.explainer import Explainer
+from driftguard.diagnosis.traits import NEEDED_BLOCKS
 from driftguard.features.scores import Scores
 from driftguard.reference.naming import Names
+from driftguard.stats.comparison import Side
 from driftguard.stats.dependence import looks_dependent
 from driftguard.stats.permutation import PermutationCalibrator
 from driftguard.stats.sample import Rows, Sample
@@ -28,7 +32,20 @@ class Baseline:
 
     @cached_property
     def explainer(self) -> Explainer | None:
-        return Explainer(self.sample) if self.sample.blocks.keys() >= Explainer.BLOCKS else None
+        return Explainer(self.sample) if self.sample.blocks.keys() >= NEEDED_BLOCKS else None
+
+    @cached_property
+    def fault_evidence(self) -> FaultEvidence | None:
+        """Rehearsed on the fitted images alone, so that the permutation test stays exact."""
+        has_blocks = self.sample.blocks.keys() >= NEEDED_BLOCKS
+        return FaultEvidence(self.split.fitted_images) if has_blocks else None
+
+    @cached_property
+    def held_out_with_evidence(self) -> Side:
+        if self.fault_evidence is None:
+            return self.split.held_out
+        evidence = self.fault_evidence(self.split.held_out_images.blocks)
+        return replace(self.split.held_out, evidence=evidence)
 
     @cached_property
     def images_look_dependent(self) -> bool:

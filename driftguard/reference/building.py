@@ -1,4 +1,4 @@
-"""From scores to what a reference stores."""
+"""From images to what a reference stores."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -8,19 +8,51 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from driftguard.diagnosis.camera import network
 from driftguard.errors import DriftguardError
 from driftguard.features.scores import Scores
+from driftguard.features.scoring import score
 from driftguard.features.settings import Settings
+from driftguard.reference.baseline import Baseline
+from driftguard.reference.calibration import choose_calibrator
 from driftguard.reference.file import Manifest, Stored
 from driftguard.reference.illustrator import showable_rows
 from driftguard.reference.order import Order, has_times
+from driftguard.reference.rehearsing import Cast
+from driftguard.stats.sample import Sample
 from driftguard.uen.weights import SHIPPED, Weights
 
 Groups = Iterable[Any] | None
 
 
-def assemble(scores: Scores, settings: Settings, *, stated: bool, for_monitor: bool) -> Stored:
+def learn(
+    images: Any,
+    groups: Groups,
+    settings: Settings | None,
+    *,
+    stated: bool,
+    progress: bool,
+    for_monitor: bool = False,
+) -> tuple[Stored, Settings]:
     """`stated`: the user says that the images are in time order."""
+    cast = Cast()
+    scores = with_groups(score(cast.chosen_from(images), settings, progress=progress), groups)
+    settings = settings or _settings_of(scores)
+    stored, order = _assembled(scores, settings, stated, for_monitor)
+    if cast and order.is_time and _is_a_camera(stored.scores, order):
+        stored = replace(stored, rehearsal={network.NAME: cast.rehearsed(stored.scores, settings)})
+    return stored, settings
+
+
+def _is_a_camera(scores: Scores, order: Order) -> bool:
+    sample = Sample.of(scores)
+    grouped = sample.groups is not None
+    return choose_calibrator(Baseline(scores, sample), order, "if_time", grouped).camera
+
+
+def _assembled(
+    scores: Scores, settings: Settings, stated: bool, for_monitor: bool
+) -> tuple[Stored, Order]:
     if not len(scores):
         raise DriftguardError(_nothing_readable(scores))
     weights = Weights.read(settings.weights)
@@ -35,10 +67,10 @@ def assemble(scores: Scores, settings: Settings, *, stated: bool, for_monitor: b
     manifest = Manifest(
         _now(), ordered, order, settings.keep_pixels, settings.max_pixels, settings.precision
     )
-    return with_scores(Stored(manifest, scores, weights), scores)
+    return with_scores(Stored(manifest, scores, weights), scores, len(scores)), order
 
 
-def with_scores(stored: Stored, scores: Scores) -> Stored:
+def with_scores(stored: Stored, scores: Scores, added_from: int) -> Stored:
     """A new reference of the same kind. It keeps no pixels but the previews that reports show."""
     previews = [None] * len(scores)
     if stored.manifest.keep_pixels:
@@ -47,7 +79,8 @@ def with_scores(stored: Stored, scores: Scores) -> Stored:
             previews[row] = preview
     fingerprint = replace(scores.fingerprint, precision=stored.manifest.precision)
     scores = replace(scores.with_column("preview", previews), fingerprint=fingerprint)
-    return replace(stored, manifest=replace(stored.manifest, created=_now()), scores=scores)
+    manifest = replace(stored.manifest, created=_now(), added_from=added_from)
+    return replace(stored, manifest=manifest, scores=scores)
 
 
 def with_groups(scores: Scores, groups: Groups) -> Scores:
@@ -64,7 +97,7 @@ def with_groups(scores: Scores, groups: Groups) -> Scores:
     )
 
 
-def settings_of(scores: Scores) -> Settings:
+def _settings_of(scores: Scores) -> Settings:
     if scores.settings:
         return scores.settings
     if scores.fingerprint.weights not in SHIPPED:

@@ -1,10 +1,14 @@
-"""The stored reference: a zip of a JSON manifest, Parquet scores, and the user's own weights."""
+"""The stored reference: a zip of a JSON manifest, Parquet scores, and some arrays."""
 
 import io
 import json
 import zipfile
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 
+from safetensors import SafetensorError
+from safetensors.numpy import load, save
+
+from driftguard.diagnosis.traits import Floats
 from driftguard.errors import DriftguardError
 from driftguard.features.fingerprint import SIGNATURE
 from driftguard.features.scores import Scores
@@ -14,6 +18,7 @@ from driftguard.uen.weights import SHIPPED, Weights
 
 FORMAT_VERSION = 2
 MANIFEST, SCORES, WEIGHTS = "driftguard-reference.json", "scores.parquet", "weights.safetensors"
+REHEARSAL = "rehearsal.safetensors"
 
 
 @dataclass(frozen=True)
@@ -24,6 +29,7 @@ class Manifest:
     keep_pixels: bool
     max_pixels: int
     precision: Precision
+    added_from: int = 0  # the first row that came by extending; format 1 does not say, so any may
 
 
 @dataclass(frozen=True)
@@ -31,6 +37,8 @@ class Stored:
     manifest: Manifest
     scores: Scores
     weights: Weights
+    # What faults do to this camera, by the name of the shipped network that it corrects.
+    rehearsal: dict[str, Floats] = field(default_factory=dict)
 
 
 def pack(stored: Stored) -> bytes:
@@ -42,6 +50,8 @@ def pack(stored: Stored) -> bytes:
     members = {MANIFEST: json.dumps(manifest, indent=2).encode(), SCORES: stored.scores.to_bytes()}
     if not stored.weights.shipped:
         members[WEIGHTS] = stored.weights.content
+    if stored.rehearsal:
+        members[REHEARSAL] = save(stored.rehearsal)
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
         for name, content in members.items():
@@ -56,7 +66,15 @@ def unpack(content: bytes, name: str) -> Stored:
             return _read(archive)
     except DriftguardError as error:
         raise DriftguardError(f"{name}: {error}") from None
-    except (zipfile.BadZipFile, KeyError, TypeError, ValueError, RuntimeError, EOFError):
+    except (
+        zipfile.BadZipFile,
+        SafetensorError,
+        KeyError,
+        TypeError,
+        ValueError,
+        RuntimeError,
+        EOFError,
+    ):
         raise DriftguardError(f"{name} is damaged, or is not a driftguard reference.") from None
 
 
@@ -74,7 +92,8 @@ def _read(archive: zipfile.ZipFile) -> Stored:
         weights = Weights(archive.read(WEIGHTS), fingerprint.weights)
     else:
         weights = Weights.read(fingerprint.weights)
-    return Stored(manifest, replace(scores, fingerprint=fingerprint), weights)
+    rehearsal = load(archive.read(REHEARSAL)) if REHEARSAL in archive.namelist() else {}
+    return Stored(manifest, replace(scores, fingerprint=fingerprint), weights, rehearsal)
 
 
 def _manifest(content: bytes) -> Manifest:

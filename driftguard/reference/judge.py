@@ -1,18 +1,21 @@
 """From a batch's scores to the verdict."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
-from driftguard.diagnosis.cause import Cause, CauseKind, Fault
+from driftguard.diagnosis.camera.detector import Detector, Findings, History, Lessons
+from driftguard.diagnosis.cause import Cause, CauseKind
+from driftguard.diagnosis.traits import NEEDED_BLOCKS
 from driftguard.errors import DriftguardError, warn
 from driftguard.features.scores import Scores
 from driftguard.reference import notes
 from driftguard.reference.baseline import Baseline
 from driftguard.reference.calibration import Choice, choose_calibrator
 from driftguard.reference.criteria import Consecutive, Criteria
+from driftguard.reference.decision import Decision
 from driftguard.reference.illustrator import Illustrator
 from driftguard.reference.order import Order
 from driftguard.reference.result import Result
@@ -27,11 +30,18 @@ _UNEXPLAINED = Cause("content", "These scores lack the measures that a cause is 
 
 class Judge:
     def __init__(
-        self, scores: Scores, baseline: Baseline, order: Order, info: ReferenceInfo, pixels: bool
+        self,
+        scores: Scores,
+        baseline: Baseline,
+        order: Order,
+        info: ReferenceInfo,
+        pixels: bool,
+        lessons: Lessons,
     ) -> None:
         """`pixels`: whether results may hold previews."""
         self.baseline, self.order = baseline, order
         self._scores, self._info, self._pixels = scores, info, pixels
+        self._lessons = lessons
         self._baselines = {tuple(baseline.sample.blocks): baseline}
 
     def choice(self, consecutive: Consecutive) -> Choice:
@@ -39,19 +49,38 @@ class Judge:
         grouped = self.baseline.sample.groups is not None
         return choose_calibrator(self.baseline, self.order, consecutive, grouped)
 
+    def examine(
+        self,
+        scores: Scores,
+        past: Iterable[Scores | None] | None = None,
+        ongoing: Collection[CauseKind] = (),
+    ) -> Findings | None:
+        """A camera's faults; None where the scores cannot show any.
+
+        past: From a monitor, the frames that `History` holds, in its order.
+        """
+        if self._detector is None or not _can_show_faults(scores):
+            return None
+        if past is None:
+            return self._detector.examine(Sample.of(scores))
+        previous, healthy, troubled = (
+            Sample.of(frames) if frames and _can_show_faults(frames) else None for frames in past
+        )
+        return self._detector.examine(
+            Sample.of(scores), History(previous, healthy, troubled, ongoing)
+        )
+
     def check(
         self,
         scores: Scores,
         criteria: Criteria,
         *,
-        past: Scores | None = None,
-        ongoing: Collection[CauseKind] = (),
+        findings: Findings | None = None,
         unreadable_share: float | None = None,
     ) -> Result:
         """A monitor knows more than the batch's scores.
 
-        past: The camera's latest healthy frames, oldest first.
-        ongoing: The kinds of fault that it had until now.
+        findings: Of `examine`, given the camera's past.
         unreadable_share: Where the scores are a sample, and so do not tell it themselves.
         """
         self._require_comparable(scores)
@@ -70,24 +99,26 @@ class Judge:
 
         if unreadable_share is None:
             unreadable_share = len(scores.skipped) / (len(scores) + len(scores.skipped))
-        if not trial.drifted and unreadable_share > notes.MOSTLY_UNREADABLE:
+        findings = (findings or self.examine(scores)) if choice.camera else None
+        decision = Decision.of(trial, findings, criteria)
+        if not decision.drifted and unreadable_share > notes.MOSTLY_UNREADABLE:
             return replace(result, summary=unreadable_summary(scores))
-        causes = _causes(baseline, trial) if trial.drifted else ()
-        faults = [
-            Fault(c.kind, trial.effect) for c in causes if choice.camera and c.kind != "content"
-        ]
+        faults = findings.faults if findings and decision.drifted else ()
+        causes = (
+            (findings.causes if findings else _causes(baseline, trial)) if decision.drifted else ()
+        )
         result = replace(
             result,
-            status="drift" if trial.drifted else "ok",
-            severity=_severity(trial.drifted, choice.camera, bool(faults)),
-            faults=tuple(faults),
-            p_value=trial.calibrated.p_value,
-            score=trial.calibrated.score,
+            status="drift" if decision.drifted else "ok",
+            severity=_severity(decision.drifted, findings is not None, bool(faults)),
+            faults=faults,
+            p_value=decision.p_value,
+            score=decision.score,
             kl=trial.figures[0].statistic,
             effect=trial.effect,
             net_effect=trial.effect * trial.calibrated.unusual_share,
             causes=causes,
-            tests=trial.figures,
+            tests=decision.tests,
             examples=self._illustrator.examples(scores, trial),
             plots=self._illustrator.plots(scores, trial.comparison.kernel),
         )
@@ -155,8 +186,17 @@ class Judge:
         )
 
     @cached_property
+    def _detector(self) -> Detector | None:
+        sample = self.baseline.sample
+        return Detector(sample, self._lessons) if _can_show_faults(self._scores) else None
+
+    @cached_property
     def _illustrator(self) -> Illustrator:
         return Illustrator(self._scores, self.baseline, self._pixels)
+
+
+def _can_show_faults(scores: Scores) -> bool:
+    return len(scores) > 0 and NEEDED_BLOCKS.issubset(blocks_in(scores))
 
 
 def _severity(drifted: bool, camera: bool, faulty: bool) -> Severity:
@@ -168,8 +208,7 @@ def _severity(drifted: bool, camera: bool, faulty: bool) -> Severity:
 def _causes(baseline: Baseline, trial: Trial) -> tuple[Cause, ...]:
     if baseline.explainer is None:
         return (_UNEXPLAINED,)
-    by_time = not trial.calibrator.assumes_independence
-    return baseline.explainer.explain(trial.batch, trial.novelty_p_values, by_time)
+    return baseline.explainer.explain(trial.batch, trial.novelty_p_values)
 
 
 def _warn_of_dependence(trial: Trial) -> None:

@@ -8,14 +8,16 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from driftguard.diagnosis.camera import network
+from driftguard.diagnosis.camera.detector import Lessons
 from driftguard.errors import DriftguardError, warn
 from driftguard.features.embedder import pretrained_name
 from driftguard.features.scores import Scores
-from driftguard.features.scoring import Scorer, score
+from driftguard.features.scoring import Scorer
 from driftguard.features.settings import Settings
 from driftguard.reference import advice
 from driftguard.reference.baseline import Baseline
-from driftguard.reference.building import Groups, assemble, settings_of, with_groups, with_scores
+from driftguard.reference.building import Groups, learn, with_groups, with_scores
 from driftguard.reference.capture_times import with_capture_times
 from driftguard.reference.criteria import (
     DEFAULT_ALPHA,
@@ -65,7 +67,8 @@ class Reference:
             fingerprint.weights,
             fingerprint.weights_sha256,
         )
-        self.judge = Judge(scores, baseline, order, self._info, manifest.keep_pixels)
+        lessons = Lessons(stored.rehearsal.get(network.NAME), manifest.added_from)
+        self.judge = Judge(scores, baseline, order, self._info, manifest.keep_pixels, lessons)
 
     @classmethod
     def build(
@@ -88,9 +91,7 @@ class Reference:
             "name" or "exif" reads just that, and a strptime pattern reads other names.
         """
         images = with_capture_times(images, capture_time) if capture_time else images
-        scores = with_groups(score(images, settings, progress=progress), groups)
-        settings = settings or settings_of(scores)
-        stored = assemble(scores, settings, stated=ordered, for_monitor=False)
+        stored, settings = learn(images, groups, settings, stated=ordered, progress=progress)
         reference = cls(stored, settings.device, _own_module(settings))
         for note in reference.notes:
             warn(note)
@@ -166,11 +167,14 @@ class Reference:
         with the whole mixture.
         """
         added = with_groups(self.score(images), groups)
-        return self.replaced_by(Scores.concat([self.scores, added]))
+        return self._with(Scores.concat([self.scores, added]), self._stored.manifest.added_from)
 
     def replaced_by(self, scores: Scores) -> "Reference":
         """A reference of these scores, with this one's settings and kind of order."""
-        stored = with_scores(self._stored, self.score(scores))
+        return self._with(scores, added_from=len(scores))
+
+    def _with(self, scores: Scores, added_from: int) -> "Reference":
+        stored = with_scores(self._stored, self.score(scores), added_from)
         return Reference(stored, self.settings.device, _own_module(self.settings))
 
     @property

@@ -1,5 +1,6 @@
 """One batch against a baseline: its statistics, and whether they amount to drift."""
 
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -31,7 +32,8 @@ class Trial:
         self.projection = self._split.projector.project(self.batch)
         self.novelty_p_values = self._split.novelty_p_values(self.projection)
 
-        counted = _without_stray_copies(self.batch.digests)
+        self._baseline = baseline
+        self._counted = counted = _without_stray_copies(self.batch.digests)
         units = self.batch[counted].unit_starts()
         if len(units) < MIN_UNITS and not calibrator.assumes_independence:
             units = np.arange(len(counted))
@@ -58,7 +60,12 @@ class Trial:
 
     @cached_property
     def comparison(self) -> Comparison:
-        return Comparison(self._split.held_out, self._side, self._split.fitted_nll)
+        held_out, side = self._split.held_out, self._side
+        looks_for_faults = self.calibrator.assumes_independence and not self._kl_alone
+        if looks_for_faults and (evidence := self._baseline.fault_evidence):
+            held_out = self._baseline.held_out_with_evidence
+            side = replace(side, evidence=evidence(self.batch[self._counted].blocks))
+        return Comparison(held_out, side, self._split.fitted_nll)
 
     @cached_property
     def calibrated(self) -> Calibrated:
@@ -92,8 +99,12 @@ class Trial:
 
     @cached_property
     def _deciding(self) -> NDArray[np.bool_]:
-        kl_alone = self._criteria.tests == "kl" or self._criteria.kl_threshold is not None
-        return np.array([n == "kl" or not kl_alone for n in self.calibrator.tests(self.comparison)])
+        names = self.calibrator.tests(self.comparison)
+        return np.array([name == "kl" or not self._kl_alone for name in names])
+
+    @property
+    def _kl_alone(self) -> bool:
+        return self._criteria.tests == "kl" or self._criteria.kl_threshold is not None
 
 
 def _without_stray_copies(digests: NDArray[np.int64]) -> Rows:

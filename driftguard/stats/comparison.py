@@ -17,7 +17,7 @@ from driftguard.stats.kde import Kernel, divergence
 from driftguard.stats.projection import Projection
 from driftguard.stats.sample import Rows
 
-_SINGLE_MEASURES = ("one_measure", "one_place", "spread")
+_SINGLE_MEASURES = ("one_measure", "one_place", "spread", "fault")
 NOISE_ALLOWANCE = 2.5  # standard errors; the largest of many measures moves this far by chance
 MOST_NOVEL_SHARE = 0.1
 # A measure that hardly varies among these images must not turn one odd image into a large z.
@@ -28,6 +28,7 @@ _DESCRIPTIONS = {
     "one_measure": "The single measure of tone or detail that moved most",
     "one_place": "The single place in the frame that changed most",
     "spread": "How far images lie from the usual, on average",
+    "fault": "How much the images look like any one fault, rehearsed on the reference",
     "far_off": "A few images unlike any in the reference",
     "repeats": "The share of images that repeat another exactly",
     "stillness": "How little the images differ from each other",
@@ -43,6 +44,8 @@ class Side:
 
     projection: Projection
     unit_starts: Rows
+    # (images, faults): how much each looks like each, by a model that was fitted on neither side.
+    evidence: Floats | None = None
 
     @property
     def grouped(self) -> bool:
@@ -51,7 +54,9 @@ class Side:
     @cached_property
     def firsts(self) -> "Side":
         """One image of each unit."""
-        return Side(self.projection[self.unit_starts], np.arange(len(self.unit_starts)))
+        rows = self.unit_starts
+        evidence = None if self.evidence is None else self.evidence[rows]
+        return Side(self.projection[rows], np.arange(len(rows)), evidence)
 
     @cached_property
     def columns(self) -> dict[str, Floats]:
@@ -69,6 +74,7 @@ class Side:
             **{name: block.directions() for name, block in blocks.items()},
             **{name: np.hstack(parts) for name, parts in singly.items() if parts},
             "spread": np.column_stack([block.distance for block in blocks.values()]),
+            **({} if self.evidence is None else {"fault": self.evidence}),
         }
         return {name: self.unit_means(values) for name, values in by_image.items()}
 
@@ -153,6 +159,7 @@ class Comparison:
         moves = [
             _sized(name, gaps[self._at[name]]) - NOISE_ALLOWANCE * sd * self._root_sizes
             for name, sd in self._sd.items()
+            if name != "fault"  # evidence is no measure of the images
         ]
         return max(0.0, float(np.concatenate(moves).max()))
 
@@ -195,8 +202,8 @@ def describe_test(name: str) -> str:
 
 
 def _sized(test: str, moves: Floats) -> Floats:
-    """The spread is one-sided: images that the coordinates were fitted on lie unusually near."""
-    return moves if test == "spread" else np.abs(moves)
+    """One-sided where images that were fitted on lie unusually near, or look unusually sound."""
+    return moves if test in ("spread", "fault") else np.abs(moves)
 
 
 def _novelty_weights(novelty: Floats) -> Floats:

@@ -40,6 +40,7 @@ class Split:
         fitted = ordered[np.concatenate(units[:half][:MAX_FITTED])]
         held_out = ordered[np.concatenate(units[half:][:MAX_HELD_OUT])]
 
+        self.fitted_images, self.held_out_images = fitted, held_out
         self.projector = Projector(fitted)
         self.fitted_nll = fitted.nll
         self.held_out = Side(self.projector.project(held_out), held_out.unit_starts())

@@ -9,6 +9,7 @@ import driftguard
 from benchmarks import cause_faults as faults
 from benchmarks.camera_faults import blur, gain, jpeg, noise, shadow
 from tests.pictures import scenes
+from tests.release.pictures import CLASSES, LEFT_OUT_CLASS, classes
 
 BILINEAR, NEAREST = Image.Resampling.BILINEAR, Image.Resampling.NEAREST
 
@@ -202,11 +203,10 @@ def test_a_plain_subject_is_not_blank(explainer_of):
     assert kinds(explain(faults.blank(image, 2, sd=1) for image in fabric[60:])) == ["blank"]
 
 
-@pytest.mark.parametrize("by_time", [False, True])
-def test_any_batch_gets_well_formed_causes(explainer_of, reference, clean, by_time):
+def test_any_batch_gets_well_formed_causes(explainer_of, reference, clean):
     rng = np.random.default_rng(0)
     flat = [Image.new("RGB", (40, 40), (level,) * 3) for level in range(20)]
-    for explain in (explainer_of(reference[:20], by_time), explainer_of(flat, by_time)):
+    for explain in (explainer_of(reference[:20]), explainer_of(flat)):
         for _ in range(15):
             images = clean[: rng.integers(5, 12)]
             for row in rng.choice(len(ONE_FAULT), 3):
@@ -224,3 +224,32 @@ def test_a_check_names_causes_only_for_drift(reference, clean):
     result = built.check([blur(image, 2) for image in clean[:20]])
     assert kinds(result.causes) == ["blur"]
     assert result.causes[0].message in result.summary
+
+
+@pytest.mark.parametrize("first_quality", [None, 98])
+def test_saving_again_at_a_high_quality_is_compression(reference, clean, first_quality):
+    def stored(image):
+        return jpeg(image, first_quality) if first_quality else image
+
+    built = driftguard.Reference.build([stored(image) for image in reference])
+    result = built.check([jpeg(stored(image), quality=90) for image in clean])
+    assert kinds(result.causes) == ["compression"]
+
+
+@pytest.mark.parametrize("method", [BILINEAR, Image.Resampling.BICUBIC])
+def test_a_resize_by_three_pixels_is_resolution(explainer_of, method):
+    images = scenes(130, seed=6, size=(227, 227))
+    causes = explainer_of(images[:100])(image.resize((224, 224), method) for image in images[100:])
+    assert kinds(causes) == ["resolution"]
+    assert "from 227x227 to 224x224" in causes[0].message
+
+
+@pytest.mark.parametrize("count", [15, 50])
+@pytest.mark.parametrize("new", [*CLASSES, LEFT_OUT_CLASS])
+def test_a_new_class_is_content_however_bright_it_is(explainer_of, new, count):
+    def mixed(each, seed):
+        known = [name for name in (*CLASSES, LEFT_OUT_CLASS) if name != new]
+        return [image for row in zip(*classes(each, seed, known).values(), strict=True) for image in row]
+
+    batch = [*classes(count, seed=1, names=[new])[new], *mixed(13, seed=1)][:50]
+    assert kinds(explainer_of(mixed(40, seed=0))(batch)) == ["content"]

@@ -1,4 +1,4 @@
-"""A window is compared with the part of the reference that it resembles."""
+"""A camera's faults, through days and nights. The faults share no code with those rehearsed."""
 
 import re
 from functools import partial
@@ -6,13 +6,32 @@ from functools import partial
 import numpy as np
 import pytest
 
-from benchmarks import cause_faults as faults
-from benchmarks.camera_faults import blur, gain, noise
+from benchmarks import cause_faults
+from benchmarks.camera_faults import gain
+from benchmarks.cameras.faults import FAULTS, Draw
 from benchmarks.fixed_camera import FRAMES_PER_DAY, frames
+from driftguard.diagnosis.camera.detector import Detector, History, Lessons
+from driftguard.diagnosis.measuring import measure
+from driftguard.diagnosis.traits import NEEDED_BLOCKS
+from driftguard.stats.sample import Sample
 from tests.pictures import scenes
 
-DAYS = 2
-NIGHT = slice(160, 190)
+NOON, NIGHT = slice(50, 74), slice(160, 184)
+
+
+def sample(images):
+    images = list(images)
+    return Sample(measure(images), np.array([hash(image.tobytes()) for image in images]), None)
+
+
+def faulty(images, name, strength=1, seed=0):
+    fresh = np.random.default_rng(seed + 1)
+    change = FAULTS[name].change
+    return [change(image, Draw(strength, np.random.default_rng(seed), fresh)) for image in images]
+
+
+def kinds(findings):
+    return [fault.kind for fault in findings.faults]
 
 
 @pytest.fixture(scope="module")
@@ -22,44 +41,89 @@ def camera():
 
 
 @pytest.fixture(scope="module")
-def days(camera):
-    return list(camera(DAYS * FRAMES_PER_DAY, seed=0))
+def reference(camera):
+    return sample(camera(2 * FRAMES_PER_DAY, seed=0))
 
 
 @pytest.fixture(scope="module")
-def explain(explainer_of, days):
-    return explainer_of(days[::2], by_time=True)
+def later(camera):
+    return list(camera(FRAMES_PER_DAY, seed=1))
 
 
 @pytest.fixture(scope="module")
-def night(days):
-    return days[NIGHT.start + 1 : NIGHT.stop : 2]
+def examine(reference):
+    detector = Detector(reference, Lessons())
+    return lambda images, history=None: detector.examine(sample(images), history or History())
 
 
-@pytest.mark.parametrize(
-    ("kind", "fault"),
-    [
-        ("blur", partial(blur, radius=2)),
-        ("noise", partial(noise, sd=10)),
-        ("color", partial(gain, by=(0.8, 1, 0.8))),
-        ("channel_order", faults.swapped),
-        ("obstruction", partial(faults.covered, area=(0, 0, 0.3, 0.4), level=0)),
-        ("orientation", partial(faults.turned, how="ROTATE_180")),
-    ],
-)
-def test_night_is_not_named_beside_a_fault(explain, night, kind, fault):
-    assert [cause.kind for cause in explain(map(fault, night))] == [kind]
+def test_a_healthy_day_has_no_fault(examine, later):
+    assert [kinds(examine(later[at : at + 24])) for at in range(0, len(later), 24)] == [[]] * 10
 
 
-def test_darkness_is_measured_against_the_night(explain, night):
-    (cause,) = explain(gain(image, 0.5) for image in night)
+@pytest.mark.parametrize("hours", [NOON, NIGHT], ids=["noon", "night"])
+@pytest.mark.parametrize("name", [name for name in FAULTS if name != "half_light"])
+def test_a_fault_is_named_alone_at_any_hour(examine, later, name, hours):
+    assert kinds(examine(faulty(later[hours], name))) == [FAULTS[name].cause]
+
+
+@pytest.mark.parametrize("name", ["defocus", "noise", "swapped_channels", "upside_down", "cover"])
+def test_a_reference_without_the_structure_block_still_finds_faults(reference, later, name):
+    detector = Detector(reference.only(NEEDED_BLOCKS), Lessons())
+    assert kinds(detector.examine(sample(later[NOON]), History())) == []
+    window = sample(faulty(later[NOON], name))
+    assert kinds(detector.examine(window, History())) == [FAULTS[name].cause]
+
+
+def test_darkness_is_measured_against_the_night(examine, later):
+    (cause,) = examine(gain(image, 0.5) for image in later[NIGHT]).causes
     before, after = map(int, re.search(r"from (\d+) to (\d+)", cause.message).groups())
     assert cause.kind == "darker"
-    assert before == pytest.approx(np.mean([image.convert("L") for image in night]), abs=3)
+    assert before == pytest.approx(np.mean([image.convert("L") for image in later[NIGHT]]), abs=3)
     assert after == pytest.approx(before / 2, abs=3)
 
 
-def test_a_new_product_is_content(explain):
-    background = scenes(1, seed=6)[0]
-    window = list(frames(background, scenes(6, seed=7), 20, seed=1))
-    assert [cause.kind for cause in explain(window)] == ["content"]
+def test_a_new_product_is_no_fault(examine):
+    findings = examine(frames(scenes(1, seed=6)[0], scenes(6, seed=7), 24, seed=1))
+    assert (kinds(findings), [cause.kind for cause in findings.causes]) == ([], ["content"])
+
+
+@pytest.mark.parametrize(
+    ("area", "place"), [((0, 0, 0.3, 0.4), "top left"), ((0.7, 0.6, 1, 1), "bottom right")]
+)
+def test_a_cover_is_told_with_its_place(examine, later, area, place):
+    covered = (cause_faults.covered(image, area=area, level=0) for image in later[NOON])
+    (cause,) = examine(covered).causes
+    assert place in cause.message
+
+
+def test_a_knock_and_a_tilt_are_told_with_their_way(examine, later):
+    shifted = (image.rotate(0, translate=(image.width // 8, 0)) for image in later[NOON])
+    assert "shifted right by about 12% of the width" in examine(shifted).causes[0].message
+    tilted = (image.rotate(8, resample=2) for image in later[NOON])
+    assert "tilted anticlockwise by about 8 degrees" in examine(tilted).causes[0].message
+
+
+def test_a_fault_that_the_past_has_grown_used_to_is_found_against_the_reference(examine, later):
+    soft = faulty(later[: NOON.stop], "defocus")
+    history = History(previous=sample(soft[26:50]), healthy=sample(soft[:26]))
+    assert kinds(examine(soft[NOON], history)) == ["blur"]
+
+
+def test_a_second_fault_is_found_beside_the_first(examine, later):
+    covered = faulty(later[: NOON.stop], "cover")
+    history = History(sample(covered[26:50]), None, sample(covered[:50]), ["obstruction"])
+    assert kinds(examine(covered[NOON], history)) == ["obstruction"]
+    both = faulty(covered[NOON], "defocus")
+    assert sorted(kinds(examine(both, history))) == ["blur", "obstruction"]
+    assert kinds(examine(later[NOON], history)) == []
+
+
+def test_a_camera_on_a_vehicle_is_never_moved_but_can_be_covered():
+    views = scenes(200, seed=8)
+    detector, window = Detector(sample(views[:176]), Lessons()), views[176:]
+    assert not detector.has_fixed_view
+    found = [
+        kinds(detector.examine(sample(images), History()))
+        for images in (window, faulty(window, "knock"), faulty(window, "cover"))
+    ]
+    assert found == [[], [], ["obstruction"]]

@@ -14,7 +14,7 @@ CALM, SEASON = "calm", "season"
 
 
 class Frames(list):
-    """Stands for scores, and holds what their window is to show."""
+    """Stands for scores, and holds what their window is to show. A sudden fault is negative."""
 
     def concat(self, windows):
         return Frames(shown for window in windows for shown in window)
@@ -27,12 +27,15 @@ class ScriptedJudge:
     def choice(self, _):
         return SimpleNamespace(camera=True)
 
-    def check(self, frames, criteria, past=None, **_):
+    def examine(self, frames, past, ongoing):
         self.pasts.append(past)
+
+    def check(self, frames, criteria, **_):
         (shown,) = frames
         if shown == CALM:
             return drifted(**vars(healthy()) | {"calibration": "time_order"})
-        faults = () if shown == SEASON else tuple(Fault(*each) for each in shown.items())
+        shown = {} if shown == SEASON else shown
+        faults = tuple(Fault(kind, abs(at), sudden=at < 0) for kind, at in shown.items())
         causes = tuple(Cause(fault.kind, "") for fault in faults) or (Cause("darker", ""),)
         return drifted(p_value=1e-9, calibration="time_order", faults=faults, causes=causes)
 
@@ -98,12 +101,23 @@ def test_page_on_decides_what_pages():
         0: "notice opened color",
         1: "page opened blur",
     }
+    assert replay([{"blur": 1}, {"blur": 1, "color": 1}], page_on=("blur",)) == {
+        0: "page opened blur"
+    }
 
 
-def test_no_window_with_an_open_fault_joins_the_healthy_past():
+def test_a_second_knock_pages_once_the_first_has_settled():
+    knocked, askew = {"moved": -1}, {"moved": 1}
+    assert replay([knocked, knocked, askew, askew, knocked, knocked, knocked, askew]) == {
+        0: "page opened moved",
+        4: "page worsened moved",
+    }
+
+
+def test_the_healthy_past_holds_no_window_of_a_fault_nor_the_one_before():
     judge = ScriptedJudge()
-    replay([CALM, SEASON, {"blur": 1}, CALM, {"blur": 1}, {"blur": 1}], judge=judge)
-    assert judge.pasts[-1] == [CALM, SEASON]
+    replay([CALM, SEASON, SEASON, {"blur": 1}, CALM, {"blur": 1}, {"blur": 1}], judge=judge)
+    assert judge.pasts[-1].healthy == [CALM, SEASON]
 
 
 FAULTS = st.dictionaries(st.sampled_from(["blur", "blank", "moved"]), st.floats(1, 9), min_size=1)

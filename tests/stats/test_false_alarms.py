@@ -77,12 +77,10 @@ class SkewedStatistics:
 
     def __init__(self, rng):
         values = rng.standard_cauchy(self.population)
-        self.table.arrow = np.column_stack(
-            [values, values**2, values > 1, np.ones(self.population)]
-        )
+        self.table = np.column_stack([values, values**2, values > 1, np.ones(self.population)])
 
     def statistics(self, subsets):
-        return self.table.arrow[subsets].sum(axis=1)
+        return self.table[subsets].sum(axis=1)
 
 
 def test_the_combined_p_value_is_valid_whatever_the_statistics():

@@ -18,23 +18,25 @@ class FaultForm(NamedTuple):
 
 # In the order in which light meets them, which is how two at once are laid on.
 FAULTS = {
-    "knock": FaultForm("moved", geometry.knock, 0.8),
-    "tilt": FaultForm("moved", geometry.tilt, 0.7),
+    "knock": FaultForm("moved", geometry.knock, 1.2),
+    "swing": FaultForm("moved", geometry.swing, 0.25),
+    "tilt": FaultForm("moved", geometry.tilt, 1.1),
     "zoom": FaultForm("moved", geometry.zoom, 0.3),
-    "water": FaultForm("obstruction", obstructions.water, 1.2),
-    "dirt": FaultForm("obstruction", obstructions.dirt, 1.2),
-    "cover": FaultForm("obstruction", obstructions.cover, 1.2),
-    "glare": FaultForm("obstruction", obstructions.glare, 0.2),
+    "water": FaultForm("obstruction", obstructions.water, 2.5),
+    "dirt": FaultForm("obstruction", obstructions.dirt, 1.8),
+    "cover": FaultForm("obstruction", obstructions.cover, 2),
+    "wrapping": FaultForm("obstruction", obstructions.wrapping, 0.3),
+    "glare": FaultForm("obstruction", obstructions.glare, 0.15),
     "blur": FaultForm("blur", whole_frame.blur),
     "haze": FaultForm("contrast", whole_frame.contrast, 1.2),
     "darker": FaultForm("darker", whole_frame.darkening, 1.2),
     "brighter": FaultForm("brighter", whole_frame.brightening, 0.8),
     "color": FaultForm("color", whole_frame.color, 1.4),
-    "noise": FaultForm("noise", whole_frame.noise),
-    "enlarged": FaultForm("resolution", whole_frame.enlargement, 0.7),
+    "noise": FaultForm("noise", whole_frame.noise, 0.6),
+    "enlarged": FaultForm("resolution", whole_frame.enlargement, 0.5),
     "turned": FaultForm("orientation", geometry.turn, 0.8),
-    "swapped channels": FaultForm("channel_order", whole_frame.swapped_channels, 0.8),
-    "compression": FaultForm("compression", whole_frame.compression),
+    "swapped channels": FaultForm("channel_order", whole_frame.swapped_channels, 1),
+    "compression": FaultForm("compression", whole_frame.compression, 0.7),
 }
 
 

@@ -25,6 +25,13 @@ def knock(image: Image.Image, strength: float, rng: Random) -> Image.Image:
     return reframed(image, rng, shift, degrees=rng.choice([0, 0, 2]) * rng.normal())
 
 
+def swing(image: Image.Image, strength: float, rng: Random) -> Image.Image:
+    """So far that nothing is where it was. Pieces of the old view stand in for the new one."""
+    steps = (rng.uniform(0.25, 0.75, 2) * image.size[::-1]).astype(int)
+    rolled = np.roll(np.asarray(image)[:, ::-1], steps, axis=(0, 1))
+    return reframed(Image.fromarray(rolled), rng, degrees=rng.normal(0, 8), factor=1.2)
+
+
 def tilt(image: Image.Image, strength: float, rng: Random) -> Image.Image:
     return reframed(image, rng, degrees=between(3, 15, strength) * rng.choice([-1, 1]))
 

@@ -4,6 +4,7 @@ import numpy as np
 from PIL import Image, ImageFilter, ImageStat
 
 from driftguard.diagnosis.faults.painting import (
+    MASK_SIDE,
     Floats,
     Random,
     as_image,
@@ -36,10 +37,20 @@ def cover(image: Image.Image, strength: float, rng: Random) -> Image.Image:
 
     level = rng.uniform(0, 50) if rng.random() < 0.5 else rng.uniform(50, 245)
     shade = level * np.exp(rng.normal(0, rng.choice([0, 0.08, 0.3]), 3))
-    if rng.random() < 0.3:  # lit by the scene's own light
-        shade *= np.mean(ImageStat.Stat(image).mean) / 128
+    if rng.random() < 0.45:  # lit by the scene's own light
+        shade *= np.mean(ImageStat.Stat(image).mean) / 160
     folds = rng.choice([0, 0.03, 0.1]) * mottle(rng, int(rng.integers(2, 12)))
     sheet = shade * (1 + folds[..., None]) + rng.choice([0, 2, 5]) * mottle(rng, 64)[..., None]
+    return overlaid(image, as_image(sheet), opacity)
+
+
+def wrapping(image: Image.Image, strength: float, rng: Random) -> Image.Image:
+    """A bag or a cloth over nearly all of the lens. Some light comes through, in patches."""
+    behind = np.asarray(image.resize((6, 6)).resize((MASK_SIDE,) * 2, Image.Resampling.BICUBIC))
+    shade = rng.uniform(15, 220) * np.exp(rng.normal(0, 0.12, 3))
+    folds = between(0.04, 0.3, rng.random()) * mottle(rng, int(rng.integers(3, 30)))
+    sheet = (shade + rng.uniform(0, 0.7) * (behind - shade)) * np.exp(folds)[..., None]
+    opacity = (between(0.85, 1.3, strength) + 0.15 * mottle(rng, 3)).clip(0, 1)
     return overlaid(image, as_image(sheet), opacity)
 
 
@@ -51,6 +62,7 @@ def dirt(image: Image.Image, strength: float, rng: Random) -> Image.Image:
         for size in (1, 0.7, 0.5, 0.4)[: rng.choice([1, 1, 1, 2, 4])]
     ]
     shade = rng.uniform(0, 45) * np.array([1, 0.85, 0.65]) ** rng.uniform(0, 1.5)
+    shade *= min(1, np.mean(ImageStat.Stat(image).mean) / 100)  # it is no lamp by night
     return overlaid(image, plain(shade), np.max(spots, axis=0) * min(1, rng.uniform(0.6, 1.15)))
 
 

@@ -6,14 +6,13 @@ from dataclasses import replace
 from datetime import UTC, datetime
 
 from driftguard.errors import DriftguardError, warn
-from driftguard.features.scoring import score
 from driftguard.features.settings import Settings
 from driftguard.monitoring.references.files import has_one_per_segment, reference_location
 from driftguard.monitoring.references.sight import blind_spot_of
 from driftguard.monitoring.references.versions import Versions
 from driftguard.monitoring.sources.arrivals import Feed
 from driftguard.reference.advice import cautions
-from driftguard.reference.building import assemble
+from driftguard.reference.building import learn
 from driftguard.reference.reference import Reference
 from driftguard.storage.names import public_name
 
@@ -41,8 +40,9 @@ def build_references(
             replace(image.item, time=image.arrival.listed.captured) for image in feed.open(arrivals)
         )
         try:
-            scores = score(items, settings, progress=progress)
-            stored = assemble(scores, settings, stated=ordered, for_monitor=True)
+            stored, _ = learn(
+                items, None, settings, stated=ordered, progress=progress, for_monitor=True
+            )
             reference = Reference(stored, monitor.device, None)
         except DriftguardError as error:
             yield segment, error

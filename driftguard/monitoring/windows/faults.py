@@ -1,6 +1,6 @@
 """Following each kind of fault through an incident: it appears, may worsen, and ends by itself."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -18,6 +18,7 @@ class OpenFault:
     strength: float  # as last told
     just_told: bool = True
     absent_windows: int = 0  # in a row
+    settled: bool = False  # its latest step lies far enough back for another to be told apart
 
 
 class Followed(NamedTuple):
@@ -27,10 +28,13 @@ class Followed(NamedTuple):
     ended: tuple[CauseKind, ...] = ()
 
 
-def follow(before: Sequence[OpenFault], seen: Mapping[CauseKind, float]) -> Followed:
-    """`seen`: the strength of each fault in the latest window."""
+def follow(
+    before: Sequence[OpenFault], seen: Mapping[CauseKind, float], sudden: Collection[CauseKind] = ()
+) -> Followed:
+    """From the latest window: the strength of each fault `seen`, and which changed at a step."""
     still, worse, ended = [], [], []
     for fault in before:
+        stepped = fault.kind in sudden
         if fault.kind not in seen:
             absent = fault.absent_windows + _HIDE_THE_OTHERS.isdisjoint(seen)
             if absent >= CALM_WINDOWS:
@@ -39,11 +43,11 @@ def follow(before: Sequence[OpenFault], seen: Mapping[CauseKind, float]) -> Foll
                 still.append(replace(fault, just_told=False, absent_windows=absent))
         elif fault.just_told:  # it may have begun within that window, and show in full only now
             still.append(OpenFault(fault.kind, max(fault.strength, seen[fault.kind]), False))
-        elif seen[fault.kind] >= WORSE * fault.strength:
+        elif seen[fault.kind] >= WORSE * fault.strength or (stepped and fault.settled):
             worse.append(fault.kind)
             still.append(OpenFault(fault.kind, seen[fault.kind]))
         else:
-            still.append(replace(fault, absent_windows=0))
+            still.append(replace(fault, absent_windows=0, settled=not stepped))
     new = [kind for kind in seen if all(kind != fault.kind for fault in before)]
     still += [OpenFault(kind, seen[kind]) for kind in new]
     return Followed(tuple(still), tuple(new), tuple(worse), tuple(ended))

@@ -32,7 +32,11 @@ from driftguard.monitoring.windows.splitting import (
     split_into_windows,
     unreadable_share,
 )
-from driftguard.monitoring.windows.stored_state import load_state, save_state
+from driftguard.monitoring.windows.stored_state import (
+    doubt_the_window_before,
+    load_state,
+    save_state,
+)
 from driftguard.monitoring.windows.waiting import WaitingScores, put_in_window, waiting_entries
 from driftguard.monitoring.windows.watch import Step, Watch, WatchState
 
@@ -150,6 +154,8 @@ class WindowJudge:
             session.add(row)
             monitor_row(session, monitor.name).windows_judged = number
             put_in_window(session, window.entries, number)
+            if live and step.state.faults and not state.faults:
+                doubt_the_window_before(session, row)
             changes = self._advance(session, row, step, watch) if live else []
         return Judged(row, step, changes)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
 from driftguard.monitoring.windows.sequential import ENOUGH_IMAGES_TOGETHER, MAX_WINDOWS_TOGETHER
@@ -20,34 +21,66 @@ class Remembered(NamedTuple):
     read: Callable[[], Scores | None]  # None if they are gone
 
 
+class Past(NamedTuple):
+    """Oldest first. The window before is kept apart, as a fault may have begun in it unnoticed."""
+
+    previous: Scores | None
+    healthy: Scores | None
+    troubled: Scores | None
+
+
 @dataclass(frozen=True)
 class Memory:
     """Newest first."""
 
     quiet: tuple[Remembered, ...] = ()  # since the last incident
     healthy: tuple[Remembered, ...] = ()  # without a fault, whatever the season
+    troubled: tuple[Remembered, ...] = ()  # since the last healthy one
 
     @classmethod
-    def of(cls, quiet: Iterable[Remembered], healthy: Iterable[Remembered]) -> Memory:
+    def of(
+        cls,
+        quiet: Iterable[Remembered],
+        healthy: Iterable[Remembered],
+        troubled: Iterable[Remembered],
+    ) -> Memory:
         return cls(
             _enough(quiet, ENOUGH_IMAGES_TOGETHER, MAX_WINDOWS_TOGETHER),
-            _enough(healthy, PAST_IMAGES, MAX_PAST_WINDOWS),
+            _enough_past(healthy),
+            _enough_past(troubled),
         )
 
-    def after(self, scores: Scores, *, alerting: bool, healthy: bool) -> Memory:
+    def after(self, scores: Scores, *, alerting: bool, healthy: bool | None) -> Memory:
+        """`healthy` is None for a window without a verdict."""
         latest = Remembered(len(scores), lambda: scores)
-        return Memory.of(
-            () if alerting else (latest, *self.quiet),
-            (latest, *self.healthy) if healthy else self.healthy,
-        )
+        quiet = () if alerting else (latest, *self.quiet)
+        if healthy is None:
+            return Memory.of(quiet, self.healthy, self.troubled)
+        if healthy:
+            return Memory.of(quiet, (latest, *self.healthy), ())
+        if self.troubled:
+            return Memory.of(quiet, self.healthy, (latest, *self.troubled))
+        return Memory.of(quiet, self.healthy[1:], (latest, *self.healthy[:1]))
 
     def since_last_incident(self) -> Iterator[Scores]:
         return _read(self.quiet)
 
-    def past(self) -> Scores | None:
-        """The latest healthy frames, oldest first."""
-        windows = list(_read(self.healthy))[::-1]
-        return windows[0].concat(windows)[-PAST_IMAGES:] if windows else None
+    def past(self) -> Past:
+        if not self.troubled:
+            return Past(_joined(self.healthy[:1]), _joined(self.healthy[1:]), None)
+        # The oldest is from before the fault was found, and may show nothing of it.
+        earlier = self.troubled[1:] if len(self.troubled) > 2 else self.troubled
+        return Past(_joined(self.troubled[:1]), _joined(self.healthy), _joined(earlier))
+
+
+def _joined(windows: Iterable[Remembered]) -> Scores | None:
+    parts = list(_read(windows))[::-1]
+    return parts[0].concat(parts)[-PAST_IMAGES:] if parts else None
+
+
+def _enough_past(windows: Iterable[Remembered]) -> tuple[Remembered, ...]:
+    remaining = iter(windows)
+    return (*islice(remaining, 2), *_enough(remaining, PAST_IMAGES, MAX_PAST_WINDOWS - 2))
 
 
 def _read(windows: Iterable[Remembered]) -> Iterator[Scores]:

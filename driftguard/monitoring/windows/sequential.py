@@ -11,6 +11,7 @@ from driftguard.monitoring.windows.evidence import AlertRule, Evidence
 from driftguard.reference.criteria import DEFAULT_ALPHA, MIN_ALPHA
 
 if TYPE_CHECKING:
+    from driftguard.diagnosis.camera.detector import Findings
     from driftguard.features.scores import Scores
     from driftguard.reference.reference import Reference
     from driftguard.reference.result import Result
@@ -36,6 +37,7 @@ class SequentialTest:
     reference: Reference
     rule: AlertRule
     monitor: Monitor
+    findings: Findings | None  # in a camera's latest window
 
     def weigh(
         self, scores: Scores, check: Check, before: Evidence, earlier: Iterable[Scores]
@@ -64,7 +66,8 @@ class SequentialTest:
         batch = join_latest(scores, earlier, self.reference.info.n_images)
         if len(batch) <= len(scores):
             return None
-        result = self.reference.judge.check(batch, self.monitor.criteria(self.rule.faint_p_value))
+        criteria = self.monitor.criteria(self.rule.faint_p_value)
+        result = self.reference.judge.check(batch, criteria, findings=self.findings)
         return result if result.status == "drift" else None
 
 

@@ -8,6 +8,8 @@ from functools import cache, partial
 from itertools import takewhile
 from typing import cast
 
+from sqlalchemy.orm import Session
+
 from driftguard.monitoring.ledger.database import Ledger
 from driftguard.monitoring.ledger.schema import (
     SegmentRow,
@@ -29,22 +31,25 @@ def load_state(
     ledger: Ledger, folder: StateFolder, version: VersionRow, watch: Watch
 ) -> WatchState:
     query = newest_windows(version.monitor, version.segment).filter_by(backfill=False)
-    usable = query.filter_by(healthy=True, reference_version=version.number)
+    comparable = query.filter_by(reference_version=version.number).limit(MAX_PAST_WINDOWS)
     with ledger.begin() as session:
         segment = segment_row(session, version.monitor, version.segment)
         latest = session.scalars(query.limit(MAX_WINDOWS_TOGETHER)).all()
-        healthy = session.scalars(usable.limit(MAX_PAST_WINDOWS)).all()
+        healthy = session.scalars(comparable.where(WindowRow.healthy)).all()
+        recent = session.scalars(comparable).all() if segment.faults else []
 
     def remembered(window: WindowRow) -> Remembered:
         read = cache(partial(folder.read_scores, window.number))
         return Remembered(window.result["n_images"], read)
 
     quiet = takewhile(lambda w: not w.alerting and w.reference_version == version.number, latest)
+    judged = (w for w in recent if w.result["status"] != "insufficient_data")
+    troubled = takewhile(lambda w: not w.healthy, judged)
     state = WatchState(
         Evidence(segment.evidence, segment.shift != "none", segment.faint, segment.calm_windows),
         cast(Severity, segment.shift),
         tuple(OpenFault(**fault) for fault in segment.faults or ()),
-        Memory.of(map(remembered, quiet), map(remembered, healthy)),
+        Memory.of(*(map(remembered, windows) for windows in (quiet, healthy, troubled))),
     )
     if segment.faults is None and state.shift != "none":
         return _with_faults_told(state, watch, folder, latest[:1])
@@ -56,6 +61,15 @@ def save_state(segment: SegmentRow, state: WatchState) -> None:
     segment.evidence, segment.faint = evidence.level, evidence.faint
     segment.calm_windows, segment.shift = evidence.calm_windows, state.shift
     segment.faults = [asdict(fault) for fault in state.faults]
+
+
+def doubt_the_window_before(session: Session, window: WindowRow) -> None:
+    """As `Memory.after` does: the fault that this window shows may have begun in that one."""
+    query = newest_windows(window.monitor, window.segment).filter_by(
+        backfill=False, healthy=True, reference_version=window.reference_version
+    )
+    if before := session.scalar(query.limit(1)):
+        before.healthy = False
 
 
 def _with_faults_told(

@@ -7,7 +7,7 @@ the images as a whole is a matter of mounting evidence, and for a camera it is o
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import TYPE_CHECKING, Literal
@@ -17,7 +17,7 @@ from driftguard.monitoring.config.file import Monitor
 from driftguard.monitoring.windows.evidence import AlertRule, Evidence
 from driftguard.monitoring.windows.faults import Followed, OpenFault, follow
 from driftguard.monitoring.windows.memory import Memory
-from driftguard.monitoring.windows.sequential import Check, SequentialTest, Weighed
+from driftguard.monitoring.windows.sequential import SequentialTest, Weighed
 from driftguard.rendering.verdict import Severity
 
 if TYPE_CHECKING:
@@ -68,13 +68,26 @@ class Watch:
     def step(
         self, state: WatchState, scores: Scores, unreadable_share: float | None = None
     ) -> Step:
-        check = self._check(state, scores, unreadable_share)
-        # A looser alpha may explain a window, but must never find a fault in it.
+        judge, findings = self._reference.judge, None
+        if self._camera:
+            findings = judge.examine(scores, state.memory.past(), [f.kind for f in state.faults])
+
+        @cache
+        def check(alpha: float) -> Result:
+            criteria = self._monitor.criteria(alpha)
+            return judge.check(
+                scores, criteria, findings=findings, unreadable_share=unreadable_share
+            )
+
+        def weigh() -> Weighed:
+            test = SequentialTest(self._reference, self._rule_in(state), self._monitor, findings)
+            return test.weigh(scores, check, state.evidence, state.memory.since_last_incident())
+
         strict = check(self.rule.gross_p_value) if self._camera else None
         if strict and strict.calibration == "time_order":
-            weighed, followed = self._of_camera(state, scores, check, strict)
+            weighed, followed = _of_camera(state, strict, weigh)
         else:
-            weighed = self._weigh(state, scores, check)
+            weighed = weigh()
             followed = _causes_followed(state, weighed)
 
         result, grounds = map(self._graded, (weighed.result, weighed.together or weighed.result))
@@ -84,49 +97,32 @@ class Watch:
             shift = _gravest([state.shift, own, self._severity_of((), strict is not None)])
         after = WatchState(weighed.evidence, shift, followed.open)
         severity = self.severity(after)
-        healthy = result.status != "insufficient_data" and not followed.open
+        healthy = None if result.status == "insufficient_data" else not followed.open
         memory = state.memory.after(scores, alerting=severity != "none", healthy=healthy)
         level = -math.log(self.rule.gross_p_value) if result.faults else weighed.evidence.level
-        news = _news(self.severity(state), severity, followed, grounds)
-        return Step(result, grounds, replace(after, memory=memory), severity, news, level, healthy)
+        news = _news(self.severity(state), severity, self._told(followed, severity), grounds)
+        after = replace(after, memory=memory)
+        return Step(result, grounds, after, severity, news, level, bool(healthy))
 
     def severity(self, state: WatchState) -> Severity:
         """Of the incident that this state holds open."""
         kinds = [fault.kind for fault in state.faults]
         return _gravest([state.shift, self._severity_of(kinds, False) if kinds else "none"])
 
-    def _check(self, state: WatchState, scores: Scores, unreadable_share: float | None) -> Check:
-        past = state.memory.past() if self._camera else None
-        ongoing = [fault.kind for fault in state.faults]
-
-        @cache
-        def check(alpha: float) -> Result:
-            criteria = self._monitor.criteria(alpha)
-            return self._reference.judge.check(
-                scores, criteria, past=past, ongoing=ongoing, unreadable_share=unreadable_share
-            )
-
-        return check
-
-    def _of_camera(
-        self, state: WatchState, scores: Scores, check: Check, strict: Result
-    ) -> tuple[Weighed, Followed]:
-        if strict.status == "insufficient_data":
-            return Weighed(strict, state.evidence), Followed(state.faults)
-        followed = follow(state.faults, {fault.kind: fault.strength for fault in strict.faults})
-        # A faulty window says nothing of the scene, and nor does one with the fault's last frames.
-        if strict.faults or (followed.open and not state.evidence.alerting):
-            return Weighed(strict, replace(state.evidence, calm_windows=0)), followed
-        weighed = self._weigh(state, scores, check)
-        together = weighed.together and replace(weighed.together, faults=())
-        return Weighed(replace(weighed.result, faults=()), weighed.evidence, together), followed
-
-    def _weigh(self, state: WatchState, scores: Scores, check: Check) -> Weighed:
-        rule = self.rule
+    def _rule_in(self, state: WatchState) -> AlertRule:
         if self._camera and self.severity(state) == "notice":
-            rule = replace(rule, calm_windows=CALM_WINDOWS_TO_END_A_NOTICE)
-        test = SequentialTest(self._reference, rule, self._monitor)
-        return test.weigh(scores, check, state.evidence, state.memory.since_last_incident())
+            return replace(self.rule, calm_windows=CALM_WINDOWS_TO_END_A_NOTICE)
+        return self.rule
+
+    def _told(self, followed: Followed, severity: Severity) -> Followed:
+        """A kind that would not open a page is no reason to page again."""
+        if severity != "page":
+            return followed
+        new, worse = (
+            tuple(kind for kind in kinds if self._severity_of([kind], False) == "page")
+            for kinds in (followed.new, followed.worse)
+        )
+        return followed._replace(new=new, worse=worse)
 
     def _graded(self, result: Result) -> Result:
         if result.status != "drift":
@@ -140,6 +136,21 @@ class Watch:
         if isinstance(page_on, tuple):
             return "notice" if set(page_on).isdisjoint(kinds) else "page"
         return "notice" if only_scene and page_on != "any" else "page"
+
+
+def _of_camera(
+    state: WatchState, strict: Result, weigh: Callable[[], Weighed]
+) -> tuple[Weighed, Followed]:
+    if strict.status == "insufficient_data":
+        return Weighed(strict, state.evidence), Followed(state.faults)
+    seen = {fault.kind: fault.strength for fault in strict.faults}
+    followed = follow(state.faults, seen, [fault.kind for fault in strict.faults if fault.sudden])
+    # A faulty window says nothing of the scene, and nor does one with the fault's last frames.
+    if strict.faults or (followed.open and not state.evidence.alerting):
+        return Weighed(strict, replace(state.evidence, calm_windows=0)), followed
+    weighed = weigh()
+    together = weighed.together and replace(weighed.together, faults=())
+    return Weighed(replace(weighed.result, faults=()), weighed.evidence, together), followed
 
 
 def _causes_followed(state: WatchState, weighed: Weighed) -> Followed:

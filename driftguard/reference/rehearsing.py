@@ -1,0 +1,75 @@
+"""Keeping some of a new reference's images within reach, to rehearse faults on."""
+
+from collections.abc import Iterable, Iterator, Sized
+from functools import partial
+from typing import Any
+
+from PIL import Image
+
+from driftguard.diagnosis.camera.rehearsal import Prop, rehearse
+from driftguard.diagnosis.faults import resaved
+from driftguard.diagnosis.traits import Floats
+from driftguard.features.scores import Scores
+from driftguard.features.settings import Settings
+from driftguard.features.views import cut_views, without_areas
+from driftguard.images.decoding.decode import decode
+from driftguard.images.finding import find_images
+from driftguard.images.item import Item, UnreadableImage
+from driftguard.images.sources.source import Counted
+from driftguard.stats.sample import Sample
+
+MOST_KEPT = 128
+
+
+class Cast:
+    """Evenly spread items of a source that may be read only once, and whose length is unknown."""
+
+    def __init__(self) -> None:
+        self._items: list[Item] = []
+
+    def __len__(self) -> int:
+        return len(self._items)
+
+    def chosen_from(self, images: Any) -> Scores | Iterable[Item]:
+        """The same images, to be scored."""
+        if isinstance(images, Scores):
+            return images
+        items = find_images(images)
+        passing = partial(self._passing, items)
+        return Counted(passing, len(items)) if isinstance(items, Sized) else passing()
+
+    def rehearsed(self, scores: Scores, settings: Settings) -> Floats:
+        sample, rows = Sample.of(scores), {name: row for row, name in enumerate(scores.names)}
+        props = {
+            row: partial(_prop, item, sample.digests[row], settings)
+            for item in self._items
+            if (row := rows.get(item.name)) is not None
+        }
+        return rehearse(sample.blocks, props)
+
+    def _passing(self, items: Iterable[Item]) -> Iterator[Item]:
+        step = 1
+        for number, item in enumerate(items):
+            if number % step == 0:
+                self._items.append(item)
+            if len(self._items) > MOST_KEPT:
+                self._items, step = self._items[::2], 2 * step
+            yield item
+
+
+def _prop(item: Item, digest: int, settings: Settings) -> Prop | None:
+    """None if the image is no longer the one that was scored."""
+    try:
+        image = decode(
+            item.read(), value_range=settings.value_range, max_pixels=settings.max_pixels
+        )
+    except UnreadableImage:
+        return None
+    if cut_views(without_areas(image, settings.ignore), 1, (), preview=False).digest != digest:
+        return None
+    tables = getattr(image, "quantization", None)
+
+    def finish(changed: Image.Image) -> Image.Image:
+        return without_areas(resaved(changed, tables), settings.ignore)
+
+    return Prop(image.convert("RGB"), finish)
