@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from datetime import datetime
 from itertools import takewhile
+from typing import Any
 
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
@@ -106,11 +107,15 @@ def check_verdicts(session: Session, incidents: Incidents, segment: SegmentRow) 
     images = sum(result["n_images"] for result in unjudged)
     if not unjudged:
         incidents.close("no_verdict", segment.name, "The latest window has a verdict.")
-    elif incidents.find("unreadable", segment.name):
+    elif _mostly_unreadable(unjudged[0]) and incidents.find("unreadable", segment.name):
         return  # which says why
     elif len(unjudged) >= UNJUDGED_WINDOWS and images >= UNJUDGED_IMAGES:
         news = f"The latest {len(unjudged)} windows went unjudged; a larger `window` may help."
         incidents.open("no_verdict", segment.name, f"{news}\n{unjudged[0]['summary']}")
+
+
+def _mostly_unreadable(result: dict[str, Any]) -> bool:
+    return bool(len(result["skipped"]) > result["n_images"])
 
 
 def check_unknown_segments(
