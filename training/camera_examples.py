@@ -16,11 +16,12 @@ from driftguard.diagnosis.faults.takes import Take
 from driftguard.diagnosis.measuring import measure
 from driftguard.features.blocks.structure import CELLS
 from training.camera_footage import Footage
+from training.camera_large import LargeCamera
 from training.camera_procession import Procession
 from training.cameras import Camera
 
 REAL_SHARE = 0.22
-PROCESSION_EVERY = 12
+SPECIAL = {1: Procession, 7: LargeCamera}  # one camera in twelve each
 WINDOWS = 12
 FAULTS_BY_TAKE = (0, 1, 1, 1, 2)
 COARSE_SHARE = 0.2  # of windows are also shown without the structure block
@@ -40,8 +41,8 @@ def examples_of_camera(seed: int, streams: Sequence[Path]) -> Example:
     """Stacked along a first axis."""
     rng = np.random.default_rng(seed)
     camera: Camera | Footage | Procession
-    if seed % PROCESSION_EVERY == 1:
-        camera = Procession(rng)
+    if special := SPECIAL.get(seed % 12):
+        camera = special(rng)
     elif streams and rng.random() < REAL_SHARE:
         camera = Footage(rng, streams[rng.integers(len(streams))])
     else:
@@ -51,9 +52,11 @@ def examples_of_camera(seed: int, streams: Sequence[Path]) -> Example:
 
 
 def _examples(camera: Camera | Footage | Procession, rng: Random) -> Iterator[Example]:
-    reference = measure(map(camera.saved, camera.reference(int(rng.choice([30, 70, 100, 140])))))
+    slowness = 3 if isinstance(camera, LargeCamera) else 1
+    length = int(rng.choice([30, 70, 100, 140])) // slowness
+    reference = measure(map(camera.saved, camera.reference(max(30, length))))
     healthy = {outlined: Healthy(Frames.of(reference, outlined)) for outlined in (True, False)}
-    for _ in range(WINDOWS):
+    for _ in range(WINDOWS // slowness):
         frames = camera.window(int(rng.integers(3, MOST_FRAMES + 1)))
         takes = [Take.draw(rng, count, 0.25 if count else 1) for count in FAULTS_BY_TAKE]
         for take in (Take(None, {}, 0), *takes):

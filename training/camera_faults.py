@@ -30,6 +30,7 @@ def fit(examples: Example, device: str, steps: int, disturbance: float, seed: in
     """`disturbance`: noise on the inputs, so that none is trusted more exactly than generated
     cameras can teach."""
     torch.manual_seed(seed)
+    torch.set_flush_denormal(True)  # decayed weights get that small, and are then slow
     data = [torch.from_numpy(part).to(device) for part in examples]
     network = FaultNetwork(examples.by_frame.shape[-1], examples.by_place.shape[1]).to(device)
     first_frames = data[0][:, 0].float()
@@ -68,8 +69,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("out", type=Path)
     parser.add_argument("streams", type=Path, nargs="*", help="folders of healthy frames")
-    parser.add_argument("--cameras", type=int, default=1000)
-    parser.add_argument("--steps", type=int, default=4000)
+    parser.add_argument("--cameras", type=int, default=720)
+    parser.add_argument("--steps", type=int, default=6000)
     parser.add_argument("--disturbance", type=float, default=0.2)
     parser.add_argument("--device", default="cpu")
     options = parser.parse_args()

@@ -154,7 +154,10 @@ class Camera:
         if self.travels and now.speed > 0:
             smear = ImageFilter.BoxBlur((now.speed * self._size[0] / 160, 0))
             levels = np.asarray(as_image(levels).filter(smear), np.float32)
-        return self.optics.record(levels, rng, gain)
+        return self._recorded(levels, gain)
+
+    def _recorded(self, levels: Floats, gain: float) -> Image.Image:
+        return self.optics.record(levels, self._rng, gain)
 
     def _lit(self, now: Conditions, darkness: float) -> Floats:
         width, height = self._size

@@ -47,8 +47,9 @@ class ExactRules:
         facts.append(self._sizes.find(batch, ~concerned(list(filter(None, facts)), len(batch))))
         return sorted(filter(None, facts), key=lambda fact: -fact.images.sum())
 
-    def blank(self, images: Sample) -> Mask:
-        return self._blanks.among(images)
+    def comparable(self, images: Sample, batch: Sample) -> Mask:
+        """Those that hold a picture, in a size that the batch has too."""
+        return np.isin(_size_codes(images), _size_codes(batch)) & ~self._blanks.among(images)
 
 
 def concerned(facts: list[Fact], count: int) -> Mask:

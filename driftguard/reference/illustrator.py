@@ -39,13 +39,17 @@ class Illustrator:
         novel = self._examples(batch, trial.rows[chosen], trial.novelty_p_values[chosen])
         return ExampleImages(novel, self._typical)
 
-    def plots(self, batch: Scores, kernel: Kernel) -> PlotData:
+    def plots(self, batch: Scores, kernel: Kernel, covered: NDArray[np.bool_] | None) -> PlotData:
+        """`covered`: the map keeps to these cells, so that weather draws no eye from them."""
+        change_map = self._change_map(batch)
         return PlotData(
             nll_grid=kernel.grid,
             reference_density=kernel.density(self._nll),
             batch_density=kernel.density(batch.table.column("nll")),
             patch_costs=self._patch_costs(batch),
-            change_map=self._change_map(batch),
+            change_map=change_map
+            if change_map is None or covered is None
+            else change_map * covered,
         )
 
     def _patch_costs(self, batch: Scores) -> NDArray[np.float64] | None:

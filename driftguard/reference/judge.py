@@ -104,9 +104,9 @@ class Judge:
         if not decision.drifted and unreadable_share > notes.MOSTLY_UNREADABLE:
             return replace(result, summary=unreadable_summary(scores))
         faults = findings.faults if findings and decision.drifted else ()
-        causes = (
-            (findings.causes if findings else _causes(baseline, trial)) if decision.drifted else ()
-        )
+        causes: tuple[Cause, ...] = ()
+        if decision.drifted:
+            causes = findings.causes if findings else self._causes(scores, baseline, trial)
         result = replace(
             result,
             status="drift" if decision.drifted else "ok",
@@ -120,9 +120,21 @@ class Judge:
             causes=causes,
             tests=decision.tests,
             examples=self._illustrator.examples(scores, trial),
-            plots=self._illustrator.plots(scores, trial.comparison.kernel),
+            plots=self._illustrator.plots(
+                scores, trial.comparison.kernel, findings.covered if findings else None
+            ),
         )
         return replace(result, summary=summarize(result))
+
+    def _causes(self, scores: Scores, baseline: Baseline, trial: Trial) -> tuple[Cause, ...]:
+        if baseline.explainer is None:
+            return (_UNEXPLAINED,)
+        # A camera may be so steady that its frames count as independent, and still be knocked.
+        if self.order.is_time and self._detector and self._detector.has_fixed_view:
+            findings = self.examine(scores)
+            if findings and any(fault.kind == "moved" for fault in findings.faults):
+                return findings.causes
+        return baseline.explainer.explain(trial.batch, trial.novelty_p_values)
 
     def _require_comparable(self, scores: Scores) -> None:
         own, given = self._scores.fingerprint, scores.fingerprint
@@ -203,12 +215,6 @@ def _severity(drifted: bool, camera: bool, faulty: bool) -> Severity:
     if not drifted:
         return "none"
     return "notice" if camera and not faulty else "page"
-
-
-def _causes(baseline: Baseline, trial: Trial) -> tuple[Cause, ...]:
-    if baseline.explainer is None:
-        return (_UNEXPLAINED,)
-    return baseline.explainer.explain(trial.batch, trial.novelty_p_values)
 
 
 def _warn_of_dependence(trial: Trial) -> None:

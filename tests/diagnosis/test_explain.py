@@ -249,7 +249,9 @@ def test_a_resize_by_three_pixels_is_resolution(explainer_of, method):
 def test_a_new_class_is_content_however_bright_it_is(explainer_of, new, count):
     def mixed(each, seed):
         known = [name for name in (*CLASSES, LEFT_OUT_CLASS) if name != new]
-        return [image for row in zip(*classes(each, seed, known).values(), strict=True) for image in row]
+        return [
+            image for row in zip(*classes(each, seed, known).values(), strict=True) for image in row
+        ]
 
     batch = [*classes(count, seed=1, names=[new])[new], *mixed(13, seed=1)][:50]
     assert kinds(explainer_of(mixed(40, seed=0))(batch)) == ["content"]

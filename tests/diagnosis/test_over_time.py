@@ -1,4 +1,4 @@
-"""A camera's faults, through days and nights. The faults share no code with those rehearsed."""
+"""A camera's faults, through days and nights."""
 
 import re
 from functools import partial
@@ -8,12 +8,13 @@ import pytest
 
 from benchmarks import cause_faults
 from benchmarks.camera_faults import gain
-from benchmarks.cameras.faults import FAULTS, Draw
+from benchmarks.cameras.faults import FAULTS
 from benchmarks.fixed_camera import FRAMES_PER_DAY, frames
 from driftguard.diagnosis.camera.detector import Detector, History, Lessons
 from driftguard.diagnosis.measuring import measure
 from driftguard.diagnosis.traits import NEEDED_BLOCKS
 from driftguard.stats.sample import Sample
+from tests.camera_faults import faulty
 from tests.pictures import scenes
 
 NOON, NIGHT = slice(50, 74), slice(160, 184)
@@ -22,12 +23,6 @@ NOON, NIGHT = slice(50, 74), slice(160, 184)
 def sample(images):
     images = list(images)
     return Sample(measure(images), np.array([hash(image.tobytes()) for image in images]), None)
-
-
-def faulty(images, name, strength=1, seed=0):
-    fresh = np.random.default_rng(seed + 1)
-    change = FAULTS[name].change
-    return [change(image, Draw(strength, np.random.default_rng(seed), fresh)) for image in images]
 
 
 def kinds(findings):
@@ -127,3 +122,10 @@ def test_a_camera_on_a_vehicle_is_never_moved_but_can_be_covered():
         for images in (window, faulty(window, "knock"), faulty(window, "cover"))
     ]
     assert found == [[], [], ["obstruction"]]
+
+
+def test_a_new_size_is_one_fault_and_hides_no_cover(examine, later):
+    small = [image.resize((96, 72)) for image in later[: NOON.stop]]
+    history = History(sample(small[26:50]), None, sample(small[:50]), ["resolution"])
+    assert kinds(examine(small[NOON])) == kinds(examine(small[NOON], history)) == ["resolution"]
+    assert kinds(examine(faulty(small[NOON], "cover"), history)) == ["resolution", "obstruction"]

@@ -7,7 +7,7 @@ from benchmarks.fixed_camera import FRAMES_PER_DAY, frames
 from driftguard import Reference
 from driftguard.backtest.replay import default_monitor, sent_by
 from driftguard.monitoring.windows.watch import Watch, WatchState
-from tests.diagnosis.test_over_time import faulty
+from tests.camera_faults import faulty
 from tests.monitored_site import Site
 from tests.pictures import save_all, scenes
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from driftguard.diagnosis.batch.covers import TOLERANCE
-from driftguard.diagnosis.batch.rehearsal import PATTERN_COEFFICIENTS, Model, Rehearsal
 from driftguard.diagnosis.batch.imagining import Images
+from driftguard.diagnosis.batch.rehearsal import PATTERN_COEFFICIENTS, Model, Rehearsal
 from driftguard.diagnosis.traits import Floats, flat
 
 STANDARD_ERRORS = 3

@@ -14,7 +14,7 @@ from driftguard.diagnosis.camera.lookalikes import LOOKALIKES, evenly
 from driftguard.diagnosis.camera.precedent import Precedents
 from driftguard.diagnosis.camera.weighing import BARS, Case, Views
 from driftguard.diagnosis.cause import Cause, CauseKind, Fault
-from driftguard.diagnosis.exact import ExactRules, Fact, concerned
+from driftguard.diagnosis.exact import ExactRules, Fact, Mask, concerned
 from driftguard.diagnosis.traits import Floats
 from driftguard.stats.sample import Sample
 
@@ -22,6 +22,7 @@ MOST_JUDGED = 48  # frames of a window
 LEAST_LIVE = 3
 ENOUGH_PAST = 120  # frames, to do without a reference that lacks the structure block
 WORTH_NAMING = 0.25  # as the cause of a drift that is no fault
+_OF_A_PLACE = ("obstruction", "moved")
 _EXACT = (1.0, 0.5)  # the evidence and the bar of what needs no weighing
 
 
@@ -47,6 +48,7 @@ class Findings:
     causes: tuple[Cause, ...]  # of the faults; if there are none, of any drift
     evidence: float  # for the fault that came nearest to its bar, or furthest past it
     bar: float
+    covered: Mask | None = None  # the cells of the layout that an obstruction hides
 
 
 class Detector:
@@ -62,22 +64,27 @@ class Detector:
 
     def examine(self, batch: Sample, history: History | None = None) -> Findings:
         facts = self._exact.find(batch)
-        live = self._live(batch, facts)
         found = [(Fault(fact.cause.kind, 1), fact.cause) for fact in facts]
-        if live is None:
+        # Frames of a new size can be compared again once the incident holds others like them.
+        resized = history is not None and "resolution" in history.ongoing
+        unfit = [fact for fact in facts if not (resized and fact.cause.kind == "resolution")]
+        live = self._live(batch, unfit)
+        case = live and self._case(live, history)
+        if not case or (len(unfit) < len(facts) and case.since is None):
             return Findings(*_apart(found), *_EXACT)
 
-        case = self._case(live, history)
         weighed = sorted(map(case.weigh, BARS), key=lambda each: -each.margin)
         weighed = [each for each in weighed if self.has_fixed_view or each.kind != "moved"]
-        live_share = 1 - concerned(facts, len(batch)).mean()
+        covered, live_share = None, 1 - concerned(unfit, len(batch)).mean()
         for each in weighed:
             if each.is_fault and all(each.kind != fault.kind for fault, _ in found):
                 cause, strength = telling.told(each.kind, each.grounds, live_share)
                 found.append((Fault(each.kind, strength, each.sudden), cause))
+                if each.kind == "obstruction":
+                    covered = telling.covered_area(each.grounds)
         nearest = _EXACT if facts else (weighed[0].evidence, weighed[0].bar)
         if found:
-            return Findings(*_apart(found), *nearest)
+            return Findings(*_apart(found), *nearest, covered)
         return Findings((), (self._likeliest_cause(case.now.distant),), *nearest)
 
     def _live(self, batch: Sample, facts: list[Fact]) -> Sample | None:
@@ -105,7 +112,7 @@ class Detector:
         since = None
         # An outage leaves no picture to compare with.
         if troubled is not None and not set(ongoing) <= {"blank", "frozen"}:
-            pictured = troubled[np.flatnonzero(~self._exact.blank(troubled))]
+            pictured = troubled[np.flatnonzero(self._exact.comparable(troubled, live))]
             if len(pictured) >= LOOKALIKES:
                 since = Evidence(live.blocks, Known.of(pictured), self._correction)
 
@@ -119,11 +126,11 @@ class Detector:
         return Case(views(live), before or None, since, precedent, ongoing, monitored)
 
     def _likeliest_cause(self, evidence: Evidence) -> Cause:
-        family = max(BARS, key=evidence.of)
-        kind = evidence.likeliest(family)
-        if evidence.of(family) < WORTH_NAMING or (kind == "moved" and not self.has_fixed_view):
+        """Of a drift that is no fault. What has changed in one place is then the scene."""
+        family = max((kind for kind in BARS if kind not in _OF_A_PLACE), key=evidence.of)
+        if evidence.of(family) < WORTH_NAMING:
             return telling.changed_scene(evidence)
-        return telling.told(kind, evidence, 1)[0]
+        return telling.told(evidence.likeliest(family), evidence, 1)[0]
 
 
 def _apart(found: list[tuple[Fault, Cause]]) -> tuple[tuple[Fault, ...], tuple[Cause, ...]]:

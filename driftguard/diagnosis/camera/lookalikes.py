@@ -43,7 +43,7 @@ class Healthy:
     def pattern_range(self) -> Floats:
         """(3, maps, 12, 12): a low, the middle and a high value of each cell."""
         ordered = np.sort(self.frames.patterns, axis=0)
-        return ordered[(np.array([0.08, 0.5, 0.92]) * len(ordered)).astype(int)]
+        return np.asarray(ordered[(np.array([0.08, 0.5, 0.92]) * len(ordered)).astype(int)])
 
     @cached_property
     def pattern_spread(self) -> Floats:

@@ -32,10 +32,11 @@ def told(kind: CauseKind, evidence: Evidence, live_share: float) -> tuple[Cause,
     chances = evidence.by_frame(kind)
     rows = np.flatnonzero(chances >= min(0.5, chances.max() / 2))
     pairs = Pairs(evidence.frames[rows], evidence.healthy)
-    usual, now = _rows(evidence.known.blocks, _compared_with(kind, pairs)), _rows(evidence.now, rows)
+    usual = _rows(evidence.known.blocks, _compared_with(kind, pairs))
+    now = _rows(evidence.now, rows)
     extent = sentences.extent(live_share * len(rows) / len(chances))
     if kind == "obstruction":
-        area = _covered_area(evidence)
+        area = covered_area(evidence)
         message, strength = sentences.covered(area, usual, now, extent), area.mean() / PLAIN_COVER
     elif kind == "moved":
         message, strength = _moved(pairs), 1
@@ -69,7 +70,7 @@ def _compared_with(kind: CauseKind, pairs: Pairs) -> Rows:
     return np.take_along_axis(alike, nearest, axis=1).ravel()
 
 
-def _covered_area(evidence: Evidence) -> np.ndarray:
+def covered_area(evidence: Evidence) -> np.ndarray:
     """Around the surest cell, on the grid that sentences take their figures from."""
     logits = enlarged(evidence.covered, GRIDS["brightness"][0])
     labels, _ = ndimage.label(logits >= min(0, logits.max() - 1))

@@ -23,7 +23,7 @@ BARS: dict[CauseKind, Bar] = {
     "noise": _NEVER_WEATHER,
     "compression": _NEVER_WEATHER,
     "darker": Bar(0.85, 0.7, 0.92),
-    "brighter": Bar(0.95, 0.8, 0.95),
+    "brighter": Bar(0.95, 0.72, 0.95),
     "contrast": Bar(0.8, 0.65, 0.92),
     "color": Bar(0.6, 0.45, 0.85),
     "obstruction": Bar(0.8, 0.6, 0.9),
@@ -93,10 +93,11 @@ class Case:
             return found
         # The side effects of an open fault were there from its start, and are no second fault.
         step = self.since.of(family)
-        # Any new view has plain parts where the old one had none.
-        crept = self._has_crept(family, bar) and family != "obstruction"
-        unsure = self.now.near.of(family) >= STILL_THERE and not crept
-        if unsure and not _NEW_VIEW.isdisjoint(self.ongoing):
+        # Any new view has plain parts where the old one had none, and a new size other detail.
+        comparable = family != "obstruction" and "resolution" not in self.ongoing
+        crept = comparable and self._has_crept(family, bar)
+        suspect = self.now.near.of(family) >= STILL_THERE
+        if suspect and not crept and not _NEW_VIEW.isdisjoint(self.ongoing):
             kind = self.since.likeliest(family)
             return Weighed(kind, step, max(bar.alone, PLAINLY_CHANGED_SINCE), self.since, True)
         if found.is_fault and step < CHANGED_SINCE and not self._has_crept(family, bar):

@@ -1,14 +1,17 @@
-"""What a camera's reference learns from its own frames, and keeps."""
+"""A camera's reference: what it learns from its own frames, keeps, and then finds."""
 
 import io
 import zipfile
 
+import numpy as np
 import pytest
+from PIL import Image
 
 import driftguard
 from driftguard import Reference, Settings
 from driftguard.reference.file import REHEARSAL
 from tests.backtest.footage import frames, record
+from tests.camera_faults import faulty
 from tests.pictures import blurred, scenes
 
 
@@ -60,3 +63,31 @@ def test_one_accepted_window_is_normal_however_long_the_reference(change, tmp_pa
     assert extended.check(later).severity != "page"
     upside_down = extended.check([image.rotate(180) for image in later])
     assert upside_down.severity == "page"
+
+
+def test_a_camera_so_steady_that_it_counts_as_independent_can_still_be_moved():
+    (scene,) = scenes(1, seed=3, size=(128, 96))
+    grain = np.random.default_rng(0).normal(0, 2, (144, 96, 128, 1))
+    images = [*map(Image.fromarray, (np.asarray(scene) + grain).clip(0, 255).astype(np.uint8))]
+    reference = Reference.build(images[:120], ordered=True)
+    result = reference.check(faulty(images[120:], "knock"))
+    assert (result.calibration, result.severity) == ("permutation", "page")
+    assert [cause.kind for cause in result.causes] == ["moved"]
+
+
+@pytest.mark.parametrize(("size", "mode"), [((5, 4), "RGB"), ((300, 2), "L"), ((40, 90), "RGBA")])
+def test_frames_of_any_shape_are_rehearsed_on_and_judged(images, size, mode):
+    odd = [image.resize(size).convert(mode) for image in images]
+    reference = Reference.build(odd[:100], ordered=True)
+    assert rehearsal_in(reference)
+    assert reference.check(odd[100:124]).severity != "page"
+    assert reference.check([Image.new(mode, size, "black")] * 24).severity == "page"
+
+
+def test_the_reports_map_shows_a_cover_and_not_the_light(images, reference):
+    covered = [Image.eval(image, lambda level: 0.85 * level) for image in images[100:]]
+    for image in covered:
+        image.paste((10, 10, 10), (0, 0, 48, 40))
+    change = reference.check(covered).plots.change_map
+    assert change[:3, :3].all()
+    assert not change[5:].any()
