@@ -1,5 +1,6 @@
-"""Files written by release 1.0. They are never made again: every release must open them."""
+"""Files as releases wrote them. They are never made again: every release must open them."""
 
+import zipfile
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from driftguard import Reference, Scores, Settings
 from driftguard.stats.sample import Sample
 from driftguard.uen.weights import Weights
 from tests.pictures import blurred
+from tests.release.pictures import camera
 
 FIXTURES = Path(__file__).parent / "fixtures"
 UEN_1 = "cbb1544c0f476b07c33b4f0b48408bd696f4c2c7de137ff5a5bcaf52a6b37c59"
@@ -61,3 +63,19 @@ def test_a_reference_of_format_1_gives_the_same_verdicts(pixels):
         result = reference.check(batch)
         assert (result.status, result.kl) == ("ok", pytest.approx(0.3191, abs=1e-3))
     assert reference.check([blurred(image) for image in pixels]).status == "drift"
+
+
+def test_a_reference_of_format_2_opens_whole(tmp_path):
+    reference = Reference.load(FIXTURES / "camera-2.ref")
+    assert (reference.info.id, reference.info.n_images) == ("cf90aa03dbd2", 90)
+    usual = camera(range(120, 140))
+    accepted = [image.rotate(0, translate=(10, 0)) for image in usual]
+    assert reference.check(usual).severity == "none"
+    assert reference.check(accepted).severity != "page"
+    assert [cause.kind for cause in reference.check(map(blurred, usual)).causes] == ["blur"]
+    reference.save(tmp_path / "again.ref")
+    stored, again = (
+        zipfile.ZipFile(path).read("rehearsal.safetensors")
+        for path in (FIXTURES / "camera-2.ref", tmp_path / "again.ref")
+    )
+    assert again == stored

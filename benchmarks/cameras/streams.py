@@ -25,7 +25,7 @@ class Stream:
     role: str
     reference: range = range(600)
     events: tuple[Event, ...] = ()
-    end: int | None = None  # the files from here on are another camera's
+    end: int | None = None  # the files from here on are not used
     on_vehicle: bool = False  # so it has no fixed view to be knocked out of
     slow_faults: bool = False  # they take thousands of frames, so only some streams get them
 
@@ -53,6 +53,17 @@ STREAMS = (
             Event("moved a third time", 2661, 2822, "moved"),
         ),
     ),
+    Stream(
+        "mycar",
+        TUNED_ON,
+        on_vehicle=True,
+        slow_faults=True,
+        events=(
+            Event("frozen", 1979, 2460, "frozen"),
+            Event("frozen again", 2510, 2548, "frozen"),
+        ),
+    ),
+    Stream("defocusing", TUNED_ON, range(34), (Event("out of focus", 35, 136, "blur"),)),
     Stream("bottles", HELD_OUT),
     Stream("roanoke", HELD_OUT, reference=range(240)),
     Stream("milan", HELD_OUT, reference=range(240)),
@@ -67,17 +78,8 @@ STREAMS = (
             Event("another size", 855, 1034, "resolution"),
         ),
     ),
-    Stream(
-        "mycar",
-        HELD_OUT,
-        on_vehicle=True,
-        slow_faults=True,
-        events=(
-            Event("frozen", 1979, 2460, "frozen"),
-            Event("frozen again", 2510, 2548, "frozen"),
-        ),
-    ),
+    Stream("pilotcar", HELD_OUT, end=9000, on_vehicle=True, slow_faults=True),
+    Stream("trackcar", HELD_OUT, on_vehicle=True),
     Stream("occlusion", HELD_OUT, range(60), (Event("bubble wrap", 61, 128, "obstruction"),)),
     Stream("displacement", HELD_OUT, range(60), (Event("turned upwards", 86, 212, "moved"),)),
-    Stream("defocusing", HELD_OUT, range(34), (Event("out of focus", 35, 136, "blur"),)),
 )

@@ -19,6 +19,8 @@ MIN_COPIES = 4
 MAX_CHANCE = 0.01
 # In grey levels, between eighths of the frame.
 MAX_BLANK_CONTRAST = 1.0
+# Between pixels. More than this is a fine pattern, and no sensor's noise.
+MAX_BLANK_NOISE = 16
 # Blank images are this many times flatter, and near copies this many times closer, than usual.
 FLATTER, CLOSER = 3, 4
 MAX_CANDIDATE_FRAMES = 300
@@ -66,7 +68,8 @@ class _Blanks:
     def among(self, images: Sample) -> Mask:
         contrasts = _contrasts(images.blocks)
         flatter = np.any(contrasts < self._least, axis=0)
-        return np.asarray(flatter & (contrasts[0] < MAX_BLANK_CONTRAST))
+        coarse, overall = contrasts
+        return np.asarray(flatter & (coarse < MAX_BLANK_CONTRAST) & (overall < MAX_BLANK_NOISE))
 
     def find(self, batch: Sample) -> Fact | None:
         blank = self.among(batch)

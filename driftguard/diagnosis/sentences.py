@@ -95,7 +95,7 @@ def differences(usual: Blocks, now: Blocks) -> str:
 def covered(area: NDArray[np.bool_], usual: Blocks, now: Blocks, extent: str) -> str:
     """`area` is on the layout's grid of brightness."""
     was, became = (grid(blocks["layout"], "brightness")[:, area] for blocks in (usual, now))
-    if abs(became.mean() - was.mean()) < was.std(axis=0).mean() / 2:
+    if abs(became.mean() - was.mean()) < max(was.std(axis=0).mean() / 2, was.mean() / 6):
         look, evidence = "plain", "the picture there has lost its variety"
     else:
         look = "dark" if became.mean() < was.mean() else "bright"

@@ -129,12 +129,14 @@ class Judge:
     def _causes(self, scores: Scores, baseline: Baseline, trial: Trial) -> tuple[Cause, ...]:
         if baseline.explainer is None:
             return (_UNEXPLAINED,)
-        # A camera may be so steady that its frames count as independent, and still be knocked.
+        causes = baseline.explainer.explain(trial.batch, trial.novelty_p_values)
+        # A fixed camera's frames count as independent if it is very steady, or they are few.
         if self.order.is_time and self._detector and self._detector.has_fixed_view:
             findings = self.examine(scores)
-            if findings and any(fault.kind == "moved" for fault in findings.faults):
+            kinds = [fault.kind for fault in findings.faults] if findings else []
+            if findings and kinds and ("moved" in kinds or causes[0].kind == "content"):
                 return findings.causes
-        return baseline.explainer.explain(trial.batch, trial.novelty_p_values)
+        return causes
 
     def _require_comparable(self, scores: Scores) -> None:
         own, given = self._scores.fingerprint, scores.fingerprint

@@ -19,6 +19,8 @@ DRAWS_BEYOND_ALPHA = 4
 ENOUGH_EXCEEDANCES = 20
 ROWS_AT_ONCE = 1024
 SEED = 0
+# Against each other test. This one stands for every fault at once.
+FAULT_WEIGHT = 4.0
 
 _TAIL_SHARES = np.r_[1, 0.75, 0.5, 0.25, np.geomspace(1e-1, 1e-6, 11)]
 _QUARTILE = 3
@@ -57,7 +59,8 @@ class PermutationCalibrator:
         self, batch: Sample, comparison: Comparison, alpha: float, deciding: NDArray[np.bool_]
     ) -> Calibrated:
         dominant = np.isin(comparison.names, [b.column for b in BLOCKS if b.dominant])
-        weights = np.where(dominant, float((~dominant).sum()), 1.0)
+        weights = np.where(np.isin(comparison.names, "fault"), FAULT_WEIGHT, 1.0)
+        weights[dominant] = weights[~dominant].sum()
         return permutation_test(comparison, alpha, weights * deciding)
 
 

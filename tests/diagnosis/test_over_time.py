@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from benchmarks import cause_faults
 from benchmarks.camera_faults import gain
@@ -122,6 +123,16 @@ def test_a_camera_on_a_vehicle_is_never_moved_but_can_be_covered():
         for images in (window, faulty(window, "knock"), faulty(window, "cover"))
     ]
     assert found == [[], [], ["obstruction"]]
+
+
+def test_what_a_vehicle_stops_in_front_of_is_no_cover():
+    views, rng = scenes(177, seed=8), np.random.default_rng(0)
+    (wall,) = faulty(views[176:], "cover")
+    grain = rng.normal(0, 2, (48, 72, 96, 1))
+    standing = [*map(Image.fromarray, (np.asarray(wall) + grain).clip(0, 255).astype(np.uint8))]
+    history = History(previous=sample(standing[:24]))
+    findings = Detector(sample(views[:176]), Lessons()).examine(sample(standing[24:]), history)
+    assert "obstruction" not in kinds(findings)
 
 
 def test_a_new_size_is_one_fault_and_hides_no_cover(examine, later):

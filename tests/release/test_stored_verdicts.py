@@ -5,6 +5,7 @@ import json
 import pytest
 
 from driftguard import Reference
+from driftguard.reference.baseline import Baseline
 from tests.release.commands import FIXTURES
 from tests.release.pictures import camera, labelled_clips
 from tests.release.stored_batches import BATCHES
@@ -22,11 +23,14 @@ def test_a_reference_keeps_its_id_even_when_saved_again(name, tmp_path):
 
 
 @pytest.mark.parametrize("batch", STORED["verdicts"])
-def test_a_batch_keeps_its_verdict(batch):
+def test_a_batch_keeps_its_verdict(batch, monkeypatch):
     (name, arguments), stored = BATCHES[batch], STORED["verdicts"][batch]
     result = Reference.load(FIXTURES / name).check(**arguments())
     assert (result.status, result.calibration) == (stored["status"], stored["calibration"])
     assert (result.kl, result.effect) == pytest.approx((stored["kl"], stored["effect"]), abs=2e-3)
+    # Results may gain tests, so the stored p-value is that of the tests which there were then.
+    monkeypatch.setattr(Baseline, "fault_evidence", None)
+    result = Reference.load(FIXTURES / name).check(**arguments())
     assert result.p_value == pytest.approx(stored["p_value"], rel=0.1, abs=0)
 
 

@@ -22,6 +22,7 @@ TOLERANCE = 5  # grey levels
 # A cell counts as covered once that doubles the likelihood about three times over.
 CELL_COST = 2
 GROWTH_STEPS = 2
+OPAQUE = 0.85
 
 Areas = NDArray[np.bool_]
 
@@ -80,9 +81,9 @@ class CoverSearch:
         veil, box = np.divmod(best, len(self._places.near))
         affected, near = chances(ratios[:, best]), self._places.near[box]
         cover = self._outlined(cells, affected, near, VEILS[veil][0])
-        # The best box may be just the part of the cover that stands out most.
+        # The best box may be just the part of an opaque cover that stands out most.
         for _ in range(GROWTH_STEPS):
-            near = near | ndimage.binary_dilation(cover.opacity > 0, np.ones((3, 3)))
+            near = near | ndimage.binary_dilation(cover.opacity > OPAQUE, np.ones((3, 3)))
             cover = self._outlined(cells, affected, near, cover.shade)
         return cover if cover.opacity.any() else None
 

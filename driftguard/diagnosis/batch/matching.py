@@ -1,5 +1,6 @@
 """The rehearsed faults that best account for a batch, and whether they account for enough."""
 
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,7 @@ MIN_GAIN = 9
 COVER_COST = 4
 # The most that may be left of the batch's shift, against what the faults account for.
 MAX_LEFT = 0.75
+OTHER_KINDS, MAX_LEFT_BY_OTHER_KIND = 4, 0.3
 # A second fault must leave under this share of what the first left.
 MAX_LEFT_BY_SECOND = 0.6
 MAX_LEFT_BY_PAIR = 0.1
@@ -28,6 +30,8 @@ STRENGTHS = (1, 0.75, 1.3)
 # A second fault is tried on a few images, to choose a few specimens for a full rehearsal.
 TRIAL_IMAGES = 4
 FINALISTS = 2
+# A pair that gains this many times as much as one fault is worth a search of all their specimens.
+PROMISING = 1.5
 
 
 class Match(NamedTuple):
@@ -69,13 +73,27 @@ class Matcher:
                     and both.leaves_under(MAX_LEFT_BY_PAIR)
                 ):
                     chosen, least = fits, both.whole.left
+        chosen = chosen or self._of_another_kind(single)
         return [Match(self._by_size(fit.model), fit.affected) for fit in chosen] or None
 
+    def _of_another_kind(self, single: _Fit) -> list[_Fit]:
+        """A mild fault's images may look likeliest under one that does not make their shift."""
+        by_kind: dict[str, list[Hypothesis]] = {}
+        for fault in self._best_specimens():
+            by_kind.setdefault(fault.kind, []).append(fault)
+        by_kind.pop(single.model.faults[0].kind, None)
+        for specimens in list(by_kind.values())[:OTHER_KINDS]:
+            fit = self._best([self._rehearsal.model(fault) for fault in _varied(specimens)])
+            if fit.gain >= MIN_GAIN and self._shift([fit]).leaves_under(MAX_LEFT_BY_OTHER_KIND):
+                return [fit]
+        return []
+
+    def _best_specimens(self) -> list[Hypothesis]:
+        rows = np.argsort(-self._gains[: -len(REARRANGEMENTS)], kind="stable")
+        return [self._rehearsal.specimens[row] for row in rows]
+
     def _single(self) -> _Fit:
-        rows = np.argsort(-self._gains[: -len(REARRANGEMENTS)], kind="stable")[:SHORTLIST]
-        specimens = [self._rehearsal.specimens[row] for row in rows]
-        varied = (fault._replace(strength=by) for fault in specimens for by in STRENGTHS)
-        faults = (*varied, self._rearrangement(), *self._covers)
+        faults = (*_varied(self._best_specimens()), self._rearrangement(), *self._covers)
         return self._best([self._rehearsal.model(fault) for fault in faults])
 
     def _rearrangement(self) -> Hypothesis:
@@ -85,7 +103,20 @@ class Matcher:
         """The first fault is then chosen again, as it was stretched to stand for both."""
         pair = self._added_to(single.model, single.affected)
         again = self._added_to(self._rehearsal.model(pair.model.faults[1]), pair.affected)
-        return [max(pair, again, key=lambda fit: fit.gain)]
+        pair = max(pair, again, key=lambda fit: fit.gain)
+        if pair.gain > PROMISING * single.gain:
+            pair = reduce(self._with_best_specimen, (1, 0, 1), pair)
+        return [pair]
+
+    def _with_best_specimen(self, pair: _Fit, position: int) -> _Fit:
+        """Of the same kind as one of its faults, with the other left as it is."""
+        faults, rehearsal = pair.model.faults, self._rehearsal
+        before, kind, after = faults[:position], faults[position].kind, faults[position + 1 :]
+        alike = [fault for fault in rehearsal.specimens if fault.kind == kind and not fault.resaved]
+        models = [rehearsal.model(*before, fault, *after) for fault in alike]
+        models.sort(key=lambda model: -gain(self._log_ratios(model)))
+        varied = _varied([model.faults[position] for model in models])
+        return self._best([pair.model, *(rehearsal.model(*before, f, *after) for f in varied)])
 
     def _apart(self, single: _Fit) -> list[_Fit]:
         """With another fault in other images."""
@@ -140,3 +171,7 @@ class Matcher:
             return model.faults
         alone = [self._best([self._rehearsal.model(fault)]).gain for fault in model.faults]
         return model.faults[:: 1 if alone[0] >= alone[1] else -1]
+
+
+def _varied(best_first: list[Hypothesis]) -> list[Hypothesis]:
+    return [fault._replace(strength=by) for fault in best_first[:SHORTLIST] for by in STRENGTHS]

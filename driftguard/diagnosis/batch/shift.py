@@ -15,8 +15,9 @@ STANDARD_ERRORS = 3
 DOUBT = 0.3
 # A fault's share and strength are estimates, so its move may be scaled by this much.
 LEEWAY = (0.6, 1.7)
-# Against what the faults account for. Another subject shows in the layout, which faults hardly move.
+# Against what the faults account for. Faults hardly move the layout, and another subject does.
 MAX_LEFT_IN_LAYOUT = 0.4
+MAX_SCATTER = 3
 
 
 class Part(NamedTuple):
@@ -31,10 +32,11 @@ class Part(NamedTuple):
 class Shift(NamedTuple):
     traits: Part
     layout: Part
+    scatter: float  # of the affected images' layouts, in variances of the imagined ones
 
     @property
     def whole(self) -> Part:
-        traits, layout = self
+        traits, layout, _ = self
         return Part(
             traits.explained + layout.explained,
             traits.left + layout.left,
@@ -49,7 +51,11 @@ class Shift(NamedTuple):
     def leaves_under(self, ratio: float) -> bool:
         explained, left, error, doubt = self.whole
         in_layout = MAX_LEFT_IN_LAYOUT * explained + STANDARD_ERRORS * self.layout.error
-        return left < ratio * explained + doubt + 2 * error and self.layout.left < in_layout
+        same_subject = self.layout.left < in_layout and self.scatter < MAX_SCATTER
+        allowed = ratio * explained + doubt
+        if self.layout.left > STANDARD_ERRORS * self.layout.error:  # so no benefit of the doubt
+            allowed = min(allowed, explained)
+        return same_subject and left < allowed + 2 * error
 
 
 def shift_left(
@@ -60,6 +66,11 @@ def shift_left(
     sides = (rehearsal.features(batch), rehearsal.usual.features, *(m.features for m in models))
     # Only the pattern of brightness is imagined under a fault, not the sharpness or the tints.
     layouts = [side.layout[:, :PATTERN_COEFFICIENTS] for side in sides]
+    scatter = max(
+        # A cover's outline is too rough to say how the pattern varies under it.
+        1 if model.covered else _scatter(rehearsal, affected, layouts[0], faulty)
+        for (model, affected), faulty in zip(faults, layouts[2:], strict=True)
+    )
     if any(model.covered for model in models):  # a cover rescales the whole pattern
         usual = rehearsal.usual.images
         scale = usual.cells.std(axis=0) + TOLERANCE
@@ -67,7 +78,15 @@ def shift_left(
     traits = _part(rehearsal, chances, *(side.traits for side in sides))
     if all(fault.rearranges for model in models for fault in model.faults):
         traits = traits._replace(doubt=0)
-    return Shift(traits, _part(rehearsal, chances, *layouts))
+    return Shift(traits, _part(rehearsal, chances, *layouts), scatter)
+
+
+def _scatter(rehearsal: Rehearsal, affected: Floats, seen: Floats, faulty: Floats) -> float:
+    whitening, centre = rehearsal.whitening(faulty), faulty.mean(axis=0)
+    now, imagined = (
+        np.log1p(np.square((images - centre) @ whitening).sum(axis=1)) for images in (seen, faulty)
+    )
+    return float(np.exp(np.average(now, weights=affected + 1e-9) - imagined.mean()))
 
 
 def _part(

@@ -123,7 +123,8 @@ class Detector:
             return Evidence(live.blocks, Known.of(self._precedents.nearest(live)), self._correction)
 
         monitored = history is not None
-        return Case(views(live), before or None, since, precedent, ongoing, monitored)
+        on_vehicle = not self.has_fixed_view
+        return Case(views(live), before or None, since, precedent, ongoing, monitored, on_vehicle)
 
     def _likeliest_cause(self, evidence: Evidence) -> Cause:
         """Of a drift that is no fault. What has changed in one place is then the scene."""

@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from driftguard.diagnosis.camera.alignment import stands_still
 from driftguard.diagnosis.camera.evidence import Evidence, family_of
 from driftguard.diagnosis.cause import CauseKind
 
@@ -19,24 +20,26 @@ class Bar(NamedTuple):
 _NEVER_WEATHER = Bar(0.3, 0.25, 0.6)  # so a third of the frames is enough
 # By the first kind of each family.
 BARS: dict[CauseKind, Bar] = {
-    "blur": Bar(0.55, 0.45, 0.9),
+    "blur": Bar(0.55, 0.45, 0.96),
     "noise": _NEVER_WEATHER,
     "compression": _NEVER_WEATHER,
     "darker": Bar(0.85, 0.7, 0.92),
-    "brighter": Bar(0.95, 0.72, 0.95),
+    "brighter": Bar(0.96, 0.88, 0.95),
     "contrast": Bar(0.8, 0.65, 0.92),
     "color": Bar(0.6, 0.45, 0.85),
-    "obstruction": Bar(0.8, 0.6, 0.9),
-    "moved": Bar(0.5, 0.4, 0.7),
+    "obstruction": Bar(0.8, 0.6, 0.94),
+    "moved": Bar(0.55, 0.45, 0.8),
 }
 # Rehearsal teaches which plain or dark parts of a scene are its own.
-UNREHEARSED_OBSTRUCTION = Bar(0.88, 0.72, 0.93)
+UNREHEARSED_OBSTRUCTION = Bar(0.88, 0.72, 0.96)
 # Under this against frames that were accepted as normal, a window shows nothing new.
 SEEN_BEFORE = 0.5
 # An open fault ends when it is plainly gone, and not when a night hides it.
 STILL_THERE, STILL_THERE_AT_A_DISTANCE = 0.1, 0.5
 # Against the earlier frames of an incident: something has happened since.
 CHANGED_SINCE, MOVED_SINCE, PLAINLY_CHANGED_SINCE = 0.4, 0.75, 0.9
+# On a vehicle these must show in two windows running, unless one is this sure.
+_LIKE_SURROUNDINGS, SURE_ON_A_VEHICLE = frozenset({"obstruction", "moved", "color"}), 0.985
 # With one of these, the healthy frames are no longer a fair guide to other faults.
 _NEW_VIEW = frozenset({"moved", "orientation", "resolution"})
 
@@ -73,6 +76,7 @@ class Case:
     precedent: Callable[[], Evidence | None]  # against the likest frames that were accepted
     ongoing: Collection[CauseKind]
     monitored: bool  # else there is no telling how long ago the reference was taken
+    on_vehicle: bool
 
     def weigh(self, family: CauseKind) -> Weighed:
         bar = BARS[family]
@@ -83,9 +87,11 @@ class Case:
                 return self._continuing(kind, bar)
         found = self._beside_the_open_faults(family, bar)
         precedent = self.precedent() if found.is_fault else None
-        if precedent and precedent.of(family) < min(SEEN_BEFORE, bar.twice):
-            return found._replace(evidence=precedent.of(family))
-        return found
+        # Frames without the structure block cannot speak for what only that block shows.
+        if precedent is None or precedent.frames.outlined < found.grounds.frames.outlined:
+            return found
+        seen_before = precedent.of(family) < min(SEEN_BEFORE, bar.twice)
+        return found._replace(evidence=precedent.of(family)) if seen_before else found
 
     def _beside_the_open_faults(self, family: CauseKind, bar: Bar) -> Weighed:
         found = self._afresh(family, bar)
@@ -108,6 +114,8 @@ class Case:
         near, distant = self.now
         alone = bar.alone if self.monitored else (bar.alone + bar.distant) / 2
         found = Weighed(near.likeliest(family), near.of(family), alone, near)
+        if self.on_vehicle and family in _LIKE_SURROUNDINGS:
+            return self._while_the_scene_moves(found, bar)
         if found.is_fault or self.previous is None:
             return found
         if found.evidence >= bar.twice and self.previous.near.of(family) >= bar.twice:
@@ -115,6 +123,20 @@ class Case:
         if self._has_crept(family, bar):
             return Weighed(distant.likeliest(family), distant.of(family), bar.distant, distant)
         return found
+
+    def _while_the_scene_moves(self, found: Weighed, bar: Bar) -> Weighed:
+        """A wall that a vehicle stops at, or passes, looks like a fault for only so long."""
+        if stands_still(self.now.near.frames):
+            return found._replace(evidence=0)
+        if not self.monitored:
+            return found
+        if self.previous is None or stands_still(self.previous.near.frames):
+            return found._replace(bar=SURE_ON_A_VEHICLE)
+        if self._has_crept(found.kind, bar):
+            distant = self.now.distant
+            return found._replace(evidence=distant.of(found.kind), bar=bar.distant, grounds=distant)
+        twice = self.previous.near.of(found.kind) >= bar.alone
+        return found if twice else found._replace(bar=SURE_ON_A_VEHICLE)
 
     def _has_crept(self, family: CauseKind, bar: Bar) -> bool:
         windows = (self.now, self.previous)
