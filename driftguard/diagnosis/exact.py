@@ -49,6 +49,9 @@ class ExactRules:
         facts.append(self._sizes.find(batch, ~concerned(list(filter(None, facts)), len(batch))))
         return sorted(filter(None, facts), key=lambda fact: -fact.images.sum())
 
+    def has_new_size(self, images: Sample) -> bool:
+        return self._sizes.find(images, np.ones(len(images), bool)) is not None
+
     def comparable(self, images: Sample, batch: Sample) -> Mask:
         """Those that hold a picture, in a size that the batch has too."""
         return np.isin(_size_codes(images), _size_codes(batch)) & ~self._blanks.among(images)

@@ -21,6 +21,8 @@ def find_images(images: Any, group_column: str | None = None) -> Iterable[Item]:
     The result has a length where that is cheap to know. It is for showing progress: a folder may
     change while it is read.
     """
+    if isinstance(images, Counted):
+        return images
     location = os.fspath(images) if isinstance(images, str | os.PathLike) else None
     if location is not None and group_column is not None and Table.accepts(location):
         return Table(location, group_column).images()

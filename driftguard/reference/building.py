@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from driftguard.diagnosis.camera import network
-from driftguard.errors import DriftguardError
+from driftguard.errors import DriftguardError, warn
 from driftguard.features.scores import Scores
 from driftguard.features.scoring import score
 from driftguard.features.settings import Settings
@@ -40,7 +40,11 @@ def learn(
     settings = settings or _settings_of(scores)
     stored, order = _assembled(scores, settings, stated, for_monitor)
     if cast and order.is_time and _is_a_camera(stored.scores, order):
-        stored = replace(stored, rehearsal={network.NAME: cast.rehearsed(stored.scores, settings)})
+        correction = cast.rehearsed(stored.scores, settings)
+        if correction is None:
+            warn("The images could not be read a second time, so no faults were rehearsed on them.")
+        else:
+            stored = replace(stored, rehearsal={network.NAME: correction})
     return stored, settings
 
 

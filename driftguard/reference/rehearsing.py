@@ -17,8 +17,10 @@ from driftguard.images.finding import find_images
 from driftguard.images.item import Item, UnreadableImage
 from driftguard.images.sources.source import Counted
 from driftguard.stats.sample import Sample
+from driftguard.storage.errors import StorageUnavailable
 
-MOST_KEPT = 128
+# A stream's items may hold whole frames, which nothing else would keep in memory.
+MOST_KEPT, MOST_KEPT_OF_A_STREAM = 128, 40
 
 
 class Cast:
@@ -38,7 +40,7 @@ class Cast:
         passing = partial(self._passing, items)
         return Counted(passing, len(items)) if isinstance(items, Sized) else passing()
 
-    def rehearsed(self, scores: Scores, settings: Settings) -> Floats:
+    def rehearsed(self, scores: Scores, settings: Settings) -> Floats | None:
         sample, rows = Sample.of(scores), {name: row for row, name in enumerate(scores.names)}
         props = {
             row: partial(_prop, item, sample.digests[row], settings)
@@ -48,22 +50,22 @@ class Cast:
         return rehearse(sample.blocks, props)
 
     def _passing(self, items: Iterable[Item]) -> Iterator[Item]:
-        step = 1
+        step, most = 1, MOST_KEPT if isinstance(items, Sized) else MOST_KEPT_OF_A_STREAM
         for number, item in enumerate(items):
             if number % step == 0:
                 self._items.append(item)
-            if len(self._items) > MOST_KEPT:
+            if len(self._items) > most:
                 self._items, step = self._items[::2], 2 * step
             yield item
 
 
 def _prop(item: Item, digest: int, settings: Settings) -> Prop | None:
-    """None if the image is no longer the one that was scored."""
+    """None if the image cannot be read again, or is no longer the one that was scored."""
     try:
         image = decode(
             item.read(), value_range=settings.value_range, max_pixels=settings.max_pixels
         )
-    except UnreadableImage:
+    except (UnreadableImage, StorageUnavailable):
         return None
     if cut_views(without_areas(image, settings.ignore), 1, (), preview=False).digest != digest:
         return None

@@ -135,8 +135,10 @@ def test_what_a_vehicle_stops_in_front_of_is_no_cover():
     assert "obstruction" not in kinds(findings)
 
 
-def test_a_new_size_is_one_fault_and_hides_no_cover(examine, later):
+def test_a_new_size_is_one_fault_and_hides_no_other(examine, later):
     small = [image.resize((96, 72)) for image in later[: NOON.stop]]
     history = History(sample(small[26:50]), None, sample(small[:50]), ["resolution"])
     assert kinds(examine(small[NOON])) == kinds(examine(small[NOON], history)) == ["resolution"]
     assert kinds(examine(faulty(small[NOON], "cover"), history)) == ["resolution", "obstruction"]
+    assert kinds(examine(faulty(small[NOON], "defocus", 2), history)) == ["resolution", "blur"]
+    assert kinds(examine(faulty(later[NOON], "defocus"), history)) == ["blur"]

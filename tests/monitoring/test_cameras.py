@@ -1,11 +1,14 @@
 """A camera through a monitor at its defaults: seasons, slow faults, and a pass for each window."""
 
+from dataclasses import replace
+
 import pytest
 
 import driftguard
 from benchmarks.fixed_camera import FRAMES_PER_DAY, frames
 from driftguard import Reference
 from driftguard.backtest.replay import default_monitor, sent_by
+from driftguard.monitoring.windows.memory import Memory
 from driftguard.monitoring.windows.watch import Watch, WatchState
 from tests.camera_faults import faulty
 from tests.monitored_site import Site
@@ -69,3 +72,20 @@ def test_passes_of_one_window_tell_the_story_that_a_replay_does(reference, tmp_p
     replayed = {number: sent for number, sent in enumerate(replay(reference, footage)) if sent}
     assert replayed.keys() >= {2, 4, 9}
     assert [replayed[2], replayed[4]] == [[("page", "moved")], [("page", "noise")]]
+
+
+def test_dirt_pages_on_a_camera_that_was_knocked(reference):
+    healthy, *knocked = (faulty(w, "knock") if at else w for at, w in enumerate(windows(7)))
+    sent = replay(reference, [healthy, *knocked[:4], *(faulty(w, "dirt") for w in knocked[4:])])
+    assert [each for window in sent for each in window] == [
+        ("page", "moved"),
+        ("page", "obstruction"),
+    ]
+
+
+def test_the_past_gains_the_structure_block_soon_after_an_upgrade():
+    new = driftguard.score(windows(1)[0])
+    old, memory = replace(new, table=new.table.without_block("structure")), Memory()
+    for scores in [old] * 20 + [new] * 6:
+        memory = memory.after(scores, alerting=False, healthy=True)
+    assert "structure" in memory.past().healthy.table

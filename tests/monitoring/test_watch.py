@@ -16,6 +16,8 @@ CALM, SEASON = "calm", "season"
 class Frames(list):
     """Stands for scores, and holds what their window is to show. A sudden fault is negative."""
 
+    table = ()
+
     def concat(self, windows):
         return Frames(shown for window in windows for shown in window)
 

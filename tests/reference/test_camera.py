@@ -2,13 +2,15 @@
 
 import io
 import zipfile
+from functools import partial
 
 import numpy as np
 import pytest
 from PIL import Image
 
 import driftguard
-from driftguard import Reference, Settings
+from driftguard import DriftguardWarning, Reference, Settings
+from driftguard.images.item import Item
 from driftguard.reference.file import REHEARSAL
 from tests.backtest.footage import frames, record
 from tests.camera_faults import faulty
@@ -30,9 +32,22 @@ def reference(images):
     return Reference.build(images[:100], ordered=True)
 
 
-def test_it_is_seeded_and_needs_only_one_reading_of_the_source(images, reference):
-    once = Reference.build(iter(images[:100]), ordered=True)
-    assert rehearsal_in(once) == rehearsal_in(reference) is not None
+def test_it_is_seeded_and_needs_only_one_reading_of_the_source(images):
+    first, second = (Reference.build(iter(images[:100]), ordered=True) for _ in range(2))
+    assert rehearsal_in(first) == rehearsal_in(second) is not None
+
+
+def test_files_that_vanish_once_scored_leave_a_reference_without_rehearsal(images, tmp_path):
+    paths = sorted(record(tmp_path, images[:100]).iterdir())
+
+    def read_once(path):
+        content = path.read_bytes() if path.exists() else b""
+        path.unlink(missing_ok=True)
+        return content
+
+    with pytest.warns(DriftguardWarning, match="no faults were rehearsed"):
+        items = [Item(path.name, partial(read_once, path)) for path in paths]
+        assert rehearsal_in(Reference.build(items, ordered=True)) is None
 
 
 def test_it_is_saved_and_carried_over(images, reference, tmp_path):

@@ -18,7 +18,7 @@ from driftguard.diagnosis.traits import Floats
 MIN_GAIN = 9
 COVER_COST = 4
 # The most that may be left of the batch's shift, against what the faults account for.
-MAX_LEFT = 0.75
+MAX_LEFT, MAX_LEFT_OF_SAME_SUBJECTS = 0.75, 1.5
 OTHER_KINDS, MAX_LEFT_BY_OTHER_KIND = 4, 0.3
 # A second fault must leave under this share of what the first left.
 MAX_LEFT_BY_SECOND = 0.6
@@ -60,15 +60,19 @@ class Matcher:
         shift = self._shift([single])
         if single.gain < MIN_GAIN:
             return None if shift.is_real else []
-        chosen = [single] if shift.leaves_under(MAX_LEFT) else []
+        most = MAX_LEFT if shift.layout_changed else MAX_LEFT_OF_SAME_SUBJECTS
+        chosen = [single] if shift.leaves_under(most) else []
         explained, left, error, doubt = shift.whole
         if left > max(error, MIN_LEFT_FOR_SECOND * explained):
             least = min(MAX_LEFT_BY_SECOND * left, left - doubt)
             for fits in (self._together(single), self._apart(single)):
                 both = self._shift(fits)
                 added = sum(fit.gain for fit in fits) - single.gain
+                # Two faults can imitate most subjects' tone and detail, but not their layout.
+                placed = any(f.cover or f.rearranges for fit in fits for f in fit.model.faults)
                 if (
                     added > 2 * MIN_GAIN
+                    and (placed or not both.layout_changed)
                     and both.whole.left < least
                     and both.leaves_under(MAX_LEFT_BY_PAIR)
                 ):

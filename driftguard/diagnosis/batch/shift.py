@@ -48,12 +48,16 @@ class Shift(NamedTuple):
     def is_real(self) -> bool:
         return self.whole.left > STANDARD_ERRORS * self.whole.error
 
+    @property
+    def layout_changed(self) -> bool:
+        return self.layout.left > STANDARD_ERRORS * self.layout.error
+
     def leaves_under(self, ratio: float) -> bool:
         explained, left, error, doubt = self.whole
         in_layout = MAX_LEFT_IN_LAYOUT * explained + STANDARD_ERRORS * self.layout.error
         same_subject = self.layout.left < in_layout and self.scatter < MAX_SCATTER
         allowed = ratio * explained + doubt
-        if self.layout.left > STANDARD_ERRORS * self.layout.error:  # so no benefit of the doubt
+        if self.layout_changed:  # so no benefit of the doubt
             allowed = min(allowed, explained)
         return same_subject and left < allowed + 2 * error
 

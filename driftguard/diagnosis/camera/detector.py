@@ -108,13 +108,19 @@ class Detector:
                 return Views(distant, distant)
             return Views(Evidence(window.blocks, near, self._correction), distant)
 
-        before = previous and views(previous[evenly(np.arange(len(previous)), MOST_JUDGED)])
-        since = None
+        previous = previous and previous[evenly(np.arange(len(previous)), MOST_JUDGED)]
+        since = previous_since = None
         # An outage leaves no picture to compare with.
         if troubled is not None and not set(ongoing) <= {"blank", "frozen"}:
             pictured = troubled[np.flatnonzero(self._exact.comparable(troubled, live))]
             if len(pictured) >= LOOKALIKES:
-                since = Evidence(live.blocks, Known.of(pictured), self._correction)
+                earlier = Known.of(pictured)
+                since = Evidence(live.blocks, earlier, self._correction)
+                if previous:
+                    previous_since = Evidence(previous.blocks, earlier, self._correction)
+        # The kind `resolution` stands for a new size, or for a picture that was enlarged.
+        if troubled is not None and self._exact.has_new_size(troubled):
+            ongoing = [kind for kind in ongoing if kind != "resolution"]
 
         @cache
         def precedent() -> Evidence | None:
@@ -122,9 +128,18 @@ class Detector:
                 return None
             return Evidence(live.blocks, Known.of(self._precedents.nearest(live)), self._correction)
 
-        monitored = history is not None
-        on_vehicle = not self.has_fixed_view
-        return Case(views(live), before or None, since, precedent, ongoing, monitored, on_vehicle)
+        return Case(
+            now=views(live),
+            previous=views(previous) if previous else None,
+            since=since,
+            previous_since=previous_since,
+            precedent=precedent,
+            ongoing=ongoing,
+            resized=self._exact.has_new_size(live),
+            monitored=history is not None,
+            has_past=healthy is not None,
+            on_vehicle=not self.has_fixed_view,
+        )
 
     def _likeliest_cause(self, evidence: Evidence) -> Cause:
         """Of a drift that is no fault. What has changed in one place is then the scene."""

@@ -42,12 +42,14 @@ class _Scene(NamedTuple):
     kinds: Sequence[set[CauseKind]]  # by frame
 
 
-def rehearse(reference: Blocks, props: Mapping[int, Callable[[], Prop | None]]) -> Floats:
+def rehearse(reference: Blocks, props: Mapping[int, Callable[[], Prop | None]]) -> Floats | None:
     """What to add to the network's logits for this camera, as weights on its features.
 
-    props: By row of the reference. Each is read only if it is needed.
+    props: By row of the reference. Each is read only if needed. None if none could be.
     """
     scenes = list(_scenes(reference, props, np.random.default_rng(0)))
+    if not any(kinds for scene in scenes for kinds in scene.kinds):
+        return None
     readings = shipped_network().read([scene.symptoms for scene in scenes])
     features = with_bias(np.vstack([reading.features for reading in readings])).astype(float)
     logits = np.vstack([reading.logits for reading in readings])

@@ -37,11 +37,11 @@ SEEN_BEFORE = 0.5
 # An open fault ends when it is plainly gone, and not when a night hides it.
 STILL_THERE, STILL_THERE_AT_A_DISTANCE = 0.1, 0.5
 # Against the earlier frames of an incident: something has happened since.
-CHANGED_SINCE, MOVED_SINCE, PLAINLY_CHANGED_SINCE = 0.4, 0.75, 0.9
+CHANGED_SINCE, CHANGED_TWICE, MOVED_SINCE, PLAINLY_CHANGED_SINCE = 0.4, 0.6, 0.75, 0.9
 # On a vehicle these must show in two windows running, unless one is this sure.
 _LIKE_SURROUNDINGS, SURE_ON_A_VEHICLE = frozenset({"obstruction", "moved", "color"}), 0.985
 # With one of these, the healthy frames are no longer a fair guide to other faults.
-_NEW_VIEW = frozenset({"moved", "orientation", "resolution"})
+_NEW_VIEW = frozenset({"moved", "orientation"})
 
 
 class Weighed(NamedTuple):
@@ -73,9 +73,12 @@ class Case:
     now: Views
     previous: Views | None
     since: Evidence | None  # against the open incident's frames
+    previous_since: Evidence | None  # the window before, against the same
     precedent: Callable[[], Evidence | None]  # against the likest frames that were accepted
     ongoing: Collection[CauseKind]
-    monitored: bool  # else there is no telling how long ago the reference was taken
+    resized: bool  # as the open incident has told. The size is no part of `ongoing`
+    monitored: bool
+    has_past: bool  # else there is no telling how long ago the reference was taken
     on_vehicle: bool
 
     def weigh(self, family: CauseKind) -> Weighed:
@@ -100,20 +103,23 @@ class Case:
         # The side effects of an open fault were there from its start, and are no second fault.
         step = self.since.of(family)
         # Any new view has plain parts where the old one had none, and a new size other detail.
-        comparable = family != "obstruction" and "resolution" not in self.ongoing
-        crept = comparable and self._has_crept(family, bar)
-        suspect = self.now.near.of(family) >= STILL_THERE
-        if suspect and not crept and not _NEW_VIEW.isdisjoint(self.ongoing):
-            kind = self.since.likeliest(family)
-            return Weighed(kind, step, max(bar.alone, PLAINLY_CHANGED_SINCE), self.since, True)
+        rescaled = self.resized or "resolution" in self.ongoing
+        crept = family != "obstruction" and not rescaled and self._has_crept(family, bar)
+        new_view = rescaled or not _NEW_VIEW.isdisjoint(self.ongoing)
+        if new_view and not crept and self.now.near.of(family) >= STILL_THERE:
+            twice = max(bar.twice, CHANGED_TWICE)
+            again = self.previous_since and self.previous_since.of(family) >= twice
+            least = twice if again else max(bar.alone, PLAINLY_CHANGED_SINCE)
+            return Weighed(self.since.likeliest(family), step, least, self.since, True)
         if found.is_fault and step < CHANGED_SINCE and not self._has_crept(family, bar):
             return found._replace(evidence=step, bar=CHANGED_SINCE)
         return found._replace(sudden=True)
 
     def _afresh(self, family: CauseKind, bar: Bar) -> Weighed:
         near, distant = self.now
-        alone = bar.alone if self.monitored else (bar.alone + bar.distant) / 2
-        found = Weighed(near.likeliest(family), near.of(family), alone, near)
+        if not self.has_past:
+            bar = bar._replace(alone=(bar.alone + bar.distant) / 2, twice=bar.alone)
+        found = Weighed(near.likeliest(family), near.of(family), bar.alone, near)
         if self.on_vehicle and family in _LIKE_SURROUNDINGS:
             return self._while_the_scene_moves(found, bar)
         if found.is_fault or self.previous is None:

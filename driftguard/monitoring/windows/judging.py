@@ -154,7 +154,7 @@ class WindowJudge:
             session.add(row)
             monitor_row(session, monitor.name).windows_judged = number
             put_in_window(session, window.entries, number)
-            if live and step.state.faults and not state.faults:
+            if live and step.state.memory.troubled and not state.memory.troubled:
                 doubt_the_window_before(session, row)
             changes = self._advance(session, row, step, watch) if live else []
         return Judged(row, step, changes)

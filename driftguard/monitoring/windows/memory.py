@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, takewhile
 from typing import TYPE_CHECKING, NamedTuple
 
+from driftguard.diagnosis.camera.detector import ENOUGH_PAST
+from driftguard.features.blocks import structure
 from driftguard.monitoring.windows.sequential import ENOUGH_IMAGES_TOGETHER, MAX_WINDOWS_TOGETHER
 
 if TYPE_CHECKING:
@@ -74,7 +76,10 @@ class Memory:
 
 
 def _joined(windows: Iterable[Remembered]) -> Scores | None:
-    parts = list(_read(windows))[::-1]
+    parts = list(_read(windows))
+    # Joined scores keep only the blocks that all hold, and those from before an upgrade lack one.
+    outlined = list(takewhile(lambda part: structure.BLOCK.column in part.table, parts))
+    parts = (outlined if sum(map(len, outlined)) >= ENOUGH_PAST else parts)[::-1]
     return parts[0].concat(parts)[-PAST_IMAGES:] if parts else None
 
 

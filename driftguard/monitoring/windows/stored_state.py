@@ -36,7 +36,7 @@ def load_state(
         segment = segment_row(session, version.monitor, version.segment)
         latest = session.scalars(query.limit(MAX_WINDOWS_TOGETHER)).all()
         healthy = session.scalars(comparable.where(WindowRow.healthy)).all()
-        recent = session.scalars(comparable).all() if segment.faults else []
+        recent = session.scalars(comparable).all()
 
     def remembered(window: WindowRow) -> Remembered:
         read = cache(partial(folder.read_scores, window.number))

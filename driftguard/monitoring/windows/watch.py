@@ -97,7 +97,9 @@ class Watch:
             shift = _gravest([state.shift, own, self._severity_of((), strict is not None)])
         after = WatchState(weighed.evidence, shift, followed.open)
         severity = self.severity(after)
-        healthy = None if result.status == "insufficient_data" else not followed.open
+        # A fault that the floor keeps quiet must still not be learned as normal.
+        faulty = followed.open or (findings and findings.faults)
+        healthy = None if result.status == "insufficient_data" else not faulty
         memory = state.memory.after(scores, alerting=severity != "none", healthy=healthy)
         level = -math.log(self.rule.gross_p_value) if result.faults else weighed.evidence.level
         news = _news(self.severity(state), severity, self._told(followed, severity), grounds)
