@@ -134,7 +134,8 @@ class Judge:
         if self.order.is_time and self._detector and self._detector.has_fixed_view:
             findings = self.examine(scores)
             kinds = [fault.kind for fault in findings.faults] if findings else []
-            if findings and kinds and ("moved" in kinds or causes[0].kind == "content"):
+            named = findings and findings.causes[0].kind != "content"
+            if findings and ("moved" in kinds or (named and causes[0].kind == "content")):
                 return findings.causes
         return causes
 

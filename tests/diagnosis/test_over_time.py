@@ -142,3 +142,8 @@ def test_a_new_size_is_one_fault_and_hides_no_other(examine, later):
     assert kinds(examine(faulty(small[NOON], "cover"), history)) == ["resolution", "obstruction"]
     assert kinds(examine(faulty(small[NOON], "defocus", 2), history)) == ["resolution", "blur"]
     assert kinds(examine(faulty(later[NOON], "defocus"), history)) == ["blur"]
+
+
+def test_the_order_within_a_long_window_changes_nothing(examine, later):
+    window = faulty(later[:60], "defocus", 0.3)
+    assert examine(window) == examine(window[::-1])

@@ -96,7 +96,8 @@ def test_without_s3fs_the_extra_is_named(minio):
     program = f"""
 import sys
 sys.modules["s3fs"] = None
-from driftguard import DriftguardError, files
+from driftguard import DriftguardError
+from driftguard.storage import files
 from driftguard.images.finding import find_images
 for use in (find_images, files.read_bytes, lambda url: files.write_atomically(url, b"")):
     try:

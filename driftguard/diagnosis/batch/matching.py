@@ -19,7 +19,7 @@ MIN_GAIN = 9
 COVER_COST = 4
 # The most that may be left of the batch's shift, against what the faults account for.
 MAX_LEFT, MAX_LEFT_OF_SAME_SUBJECTS = 0.75, 1.5
-OTHER_KINDS, MAX_LEFT_BY_OTHER_KIND = 4, 0.3
+OF_FINE_DETAIL, MAX_LEFT_BY_OTHER_KIND = ("blur", "noise", "compression"), 0.3
 # A second fault must leave under this share of what the first left.
 MAX_LEFT_BY_SECOND = 0.6
 MAX_LEFT_BY_PAIR = 0.1
@@ -82,11 +82,10 @@ class Matcher:
 
     def _of_another_kind(self, single: _Fit) -> list[_Fit]:
         """A mild fault's images may look likeliest under one that does not make their shift."""
-        by_kind: dict[str, list[Hypothesis]] = {}
-        for fault in self._best_specimens():
-            by_kind.setdefault(fault.kind, []).append(fault)
-        by_kind.pop(single.model.faults[0].kind, None)
-        for specimens in list(by_kind.values())[:OTHER_KINDS]:
+        for kind in OF_FINE_DETAIL:
+            specimens = [fault for fault in self._best_specimens() if fault.kind == kind]
+            if not specimens or kind == single.model.faults[0].kind:
+                continue
             fit = self._best([self._rehearsal.model(fault) for fault in _varied(specimens)])
             if fit.gain >= MIN_GAIN and self._shift([fit]).leaves_under(MAX_LEFT_BY_OTHER_KIND):
                 return [fit]

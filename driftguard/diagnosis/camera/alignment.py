@@ -14,7 +14,7 @@ from driftguard.features.blocks.structure import EDGE_CELLS
 
 PADDED = 32  # leaves room for shifts of up to a third of the frame
 TILTS = (0, -4, 4, -8, 8, -13, 13)  # degrees, anticlockwise
-FIXED_VIEW, STANDING = 0.25, 0.6  # correlations between frames that are far apart
+FIXED_VIEW, STANDING = 0.25, 0.6  # correlations between frames
 WARPS = (*((tilt, zoom) for zoom in (1, 1.15) for tilt in TILTS), (0, 1.35), (0, 1.7))
 
 
@@ -44,17 +44,17 @@ class Alignment(NamedTuple):
 def has_fixed_view(frames: Frames) -> bool:
     """Whether frames that are far apart in time have their edges in the same places."""
     # Not the median, because a night may have nothing in common with a day.
-    return bool(np.quantile(_likeness_far_apart(frames), 0.75) > FIXED_VIEW)
+    return bool(np.quantile(_likeness(frames, least_gap=len(frames) / 8), 0.75) > FIXED_VIEW)
 
 
 def stands_still(frames: Frames) -> bool:
     """Of a vehicle. A cover's own outline is too little to make it seem so."""
-    return len(frames) < 2 or bool(np.median(_likeness_far_apart(frames)) > STANDING)
+    return len(frames) < 2 or bool(np.median(_likeness(frames, least_gap=0)) > STANDING)
 
 
-def _likeness_far_apart(frames: Frames) -> Floats:
+def _likeness(frames: Frames, least_gap: float) -> Floats:
     outlines, steps = outline_of(landmarks(frames.edges)), np.arange(len(frames))
-    return np.asarray((outlines @ outlines.T)[np.abs(steps - steps[:, None]) > len(frames) / 8])
+    return np.asarray((outlines @ outlines.T)[np.abs(steps - steps[:, None]) > least_gap])
 
 
 def turn_fits(now: Frames, healthy: Healthy) -> Floats:

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -10,8 +10,9 @@ import numpy as np
 from driftguard.diagnosis.camera import telling
 from driftguard.diagnosis.camera.alignment import has_fixed_view
 from driftguard.diagnosis.camera.evidence import Evidence, Known
-from driftguard.diagnosis.camera.lookalikes import LOOKALIKES, evenly
+from driftguard.diagnosis.camera.lookalikes import LOOKALIKES
 from driftguard.diagnosis.camera.precedent import Precedents
+from driftguard.diagnosis.camera.rehearsal import rehearse_health
 from driftguard.diagnosis.camera.weighing import BARS, Case, Views
 from driftguard.diagnosis.cause import Cause, CauseKind, Fault
 from driftguard.diagnosis.exact import ExactRules, Fact, Mask, concerned
@@ -53,7 +54,7 @@ class Findings:
 
 class Detector:
     def __init__(self, reference: Sample, lessons: Lessons) -> None:
-        self._correction, added_from = lessons
+        self._sample, (self._rehearsed, added_from) = reference, lessons
         added = np.arange(len(reference) if added_from is None else added_from, len(reference))
         self._precedents = Precedents(reference, added) if len(added) >= LOOKALIKES else None
         self._exact = ExactRules(reference, over_time=True)
@@ -87,12 +88,16 @@ class Detector:
             return Findings(*_apart(found), *nearest, covered)
         return Findings((), (self._likeliest_cause(case.now.distant),), *nearest)
 
+    @cached_property
+    def _correction(self) -> Floats:
+        return rehearse_health(self._sample.blocks) if self._rehearsed is None else self._rehearsed
+
     def _live(self, batch: Sample, facts: list[Fact]) -> Sample | None:
         """The frames that the exact rules leave, unless they are only the edges of an outage."""
         rows = np.flatnonzero(~concerned(facts, len(batch)))
         if facts and len(rows) < max(LEAST_LIVE, len(batch) / 2):
             return None
-        return batch[evenly(rows, MOST_JUDGED)]
+        return _judged(batch[rows])
 
     def _case(self, live: Sample, history: History | None) -> Case:
         previous, healthy, troubled, ongoing = history or History()
@@ -108,7 +113,7 @@ class Detector:
                 return Views(distant, distant)
             return Views(Evidence(window.blocks, near, self._correction), distant)
 
-        previous = previous and previous[evenly(np.arange(len(previous)), MOST_JUDGED)]
+        previous = previous and _judged(previous)
         since = previous_since = None
         # An outage leaves no picture to compare with.
         if troubled is not None and not set(ongoing) <= {"blank", "frozen"}:
@@ -139,6 +144,7 @@ class Detector:
             monitored=history is not None,
             has_past=healthy is not None,
             on_vehicle=not self.has_fixed_view,
+            rehearsed=self._rehearsed is not None,
         )
 
     def _likeliest_cause(self, evidence: Evidence) -> Cause:
@@ -147,6 +153,11 @@ class Detector:
         if evidence.of(family) < WORTH_NAMING:
             return telling.changed_scene(evidence)
         return telling.told(evidence.likeliest(family), evidence, 1)[0]
+
+
+def _judged(window: Sample) -> Sample:
+    """By their pixels' hash, so that the order within a window changes nothing."""
+    return window[np.argsort(window.digests, kind="stable")[:MOST_JUDGED]]
 
 
 def _apart(found: list[tuple[Fault, Cause]]) -> tuple[tuple[Fault, ...], tuple[Cause, ...]]:

@@ -22,7 +22,7 @@ _FAMILIES: tuple[tuple[CauseKind, ...], ...] = (
     ("moved", "orientation"),
 )
 # Lenses lose focus far more often than pipelines begin to enlarge, which training does not show.
-RARITY_OF_ENLARGING = 0.1
+RARITY_OF_ENLARGING, SURELY_ENLARGED = 0.1, 0.7
 _STRUCTURE = structure.BLOCK.column
 
 
@@ -58,10 +58,6 @@ class Evidence:
     def healthy(self) -> Healthy:
         return self.known.healthy(self.frames.outlined)
 
-    @property
-    def rehearsed(self) -> bool:
-        return self.correction is not None and self.frames.outlined
-
     def of(self, kind: CauseKind) -> float:
         """The mean chance that a frame has this fault, or one that looks like it."""
         return float(self.by_frame(kind).mean())
@@ -73,7 +69,7 @@ class Evidence:
     def likeliest(self, kind: CauseKind) -> CauseKind:
         """Among those that look like it."""
         chances = dict(zip(KINDS, self._chances.mean(axis=0), strict=True))
-        chances["resolution"] *= RARITY_OF_ENLARGING
+        chances["resolution"] *= RARITY_OF_ENLARGING * (chances["resolution"] >= SURELY_ENLARGED)
         return max(family_of(kind), key=chances.__getitem__)
 
     @property
@@ -94,7 +90,7 @@ class Evidence:
         logits = np.empty((len(self.frames), len(KINDS)), np.float32)
         for rows, reading in zip(self._groups, self._readings, strict=True):
             logits[rows] = reading.logits
-            if self.correction is not None and self.frames.outlined:
+            if self.correction is not None:
                 logits[rows] += with_bias(reading.features) @ self.correction
         return np.asarray(expit(logits))
 
@@ -104,7 +100,7 @@ def family_of(kind: CauseKind) -> tuple[CauseKind, ...]:
 
 
 def _interleaved(count: int) -> list[Rows]:
-    """Groups that the network can take, each of which spans the whole window."""
+    """Groups of equal size that the network can take."""
     groups = -(-count // MOST_FRAMES)
     return [np.arange(first, count, groups) for first in range(groups)]
 

@@ -19,6 +19,7 @@ from driftguard.diagnosis.faults.harmless import HARMLESS
 from driftguard.diagnosis.faults.takes import Take
 from driftguard.diagnosis.measuring import measure
 from driftguard.diagnosis.traits import Blocks, Floats, sizes_of
+from driftguard.features.blocks import structure
 
 PARTS = 4  # each is compared with the others, as a later window will be with all of them
 HEALTHY_WINDOWS_PER_PART = 8
@@ -50,6 +51,15 @@ def rehearse(reference: Blocks, props: Mapping[int, Callable[[], Prop | None]]) 
     scenes = list(_scenes(reference, props, np.random.default_rng(0)))
     if not any(kinds for scene in scenes for kinds in scene.kinds):
         return None
+    return _correction(scenes)
+
+
+def rehearse_health(reference: Blocks) -> Floats:
+    """Without pixels, what can still be learned: that the reference's own windows have no fault."""
+    return _correction(list(_scenes(reference, {}, np.random.default_rng(0))))
+
+
+def _correction(scenes: Sequence[_Scene]) -> Floats:
     readings = shipped_network().read([scene.symptoms for scene in scenes])
     features = with_bias(np.vstack([reading.features for reading in readings])).astype(float)
     logits = np.vstack([reading.logits for reading in readings])
@@ -64,7 +74,8 @@ def _scenes(
     reference: Blocks, props: Mapping[int, Callable[[], Prop | None]], rng: np.random.Generator
 ) -> Iterator[_Scene]:
     def frames(rows: np.ndarray) -> Frames:
-        return Frames.of({name: block[rows] for name, block in reference.items()}, True)
+        blocks = {name: block[rows] for name, block in reference.items()}
+        return Frames.of(blocks, structure.BLOCK.column in blocks)
 
     sizes, takes = sizes_of(reference), _takes(rng)
     affordable = MOST_PIXELS // (FRAMES_PER_TAKE * int(np.median(sizes.prod(axis=1))))

@@ -80,10 +80,11 @@ class Case:
     monitored: bool
     has_past: bool  # else there is no telling how long ago the reference was taken
     on_vehicle: bool
+    rehearsed: bool  # on pixels
 
     def weigh(self, family: CauseKind) -> Weighed:
         bar = BARS[family]
-        if family == "obstruction" and not self.now.near.rehearsed:
+        if family == "obstruction" and not self.rehearsed:
             bar = UNREHEARSED_OBSTRUCTION
         for kind in family_of(family):
             if kind in self.ongoing:

@@ -7,8 +7,6 @@ from dataclasses import dataclass
 from itertools import islice, takewhile
 from typing import TYPE_CHECKING, NamedTuple
 
-from driftguard.diagnosis.camera.detector import ENOUGH_PAST
-from driftguard.features.blocks import structure
 from driftguard.monitoring.windows.sequential import ENOUGH_IMAGES_TOGETHER, MAX_WINDOWS_TOGETHER
 
 if TYPE_CHECKING:
@@ -76,6 +74,10 @@ class Memory:
 
 
 def _joined(windows: Iterable[Remembered]) -> Scores | None:
+    # They load torch, which importing a flow must not.
+    from driftguard.diagnosis.camera.detector import ENOUGH_PAST
+    from driftguard.features.blocks import structure
+
     parts = list(_read(windows))
     # Joined scores keep only the blocks that all hold, and those from before an upgrade lack one.
     outlined = list(takewhile(lambda part: structure.BLOCK.column in part.table, parts))
