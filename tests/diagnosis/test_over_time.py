@@ -12,6 +12,7 @@ from benchmarks.camera_faults import gain
 from benchmarks.cameras.faults import FAULTS
 from benchmarks.fixed_camera import FRAMES_PER_DAY, frames
 from driftguard.diagnosis.camera.detector import Detector, History, Lessons
+from driftguard.diagnosis.camera.rehearsal import Prop, rehearse
 from driftguard.diagnosis.measuring import measure
 from driftguard.diagnosis.traits import NEEDED_BLOCKS
 from driftguard.stats.sample import Sample
@@ -37,8 +38,13 @@ def camera():
 
 
 @pytest.fixture(scope="module")
-def reference(camera):
-    return sample(camera(2 * FRAMES_PER_DAY, seed=0))
+def days(camera):
+    return list(camera(2 * FRAMES_PER_DAY, seed=0))
+
+
+@pytest.fixture(scope="module")
+def reference(days):
+    return sample(days)
 
 
 @pytest.fixture(scope="module")
@@ -47,8 +53,10 @@ def later(camera):
 
 
 @pytest.fixture(scope="module")
-def examine(reference):
-    detector = Detector(reference, Lessons())
+def examine(reference, days):
+    """Rehearsed, as a reference that is built from images is."""
+    props = {row: partial(Prop, days[row], Image.Image.copy) for row in range(0, len(days), 4)}
+    detector = Detector(reference, Lessons(rehearse(reference.blocks, props)))
     return lambda images, history=None: detector.examine(sample(images), history or History())
 
 

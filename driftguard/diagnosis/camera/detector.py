@@ -144,7 +144,6 @@ class Detector:
             monitored=history is not None,
             has_past=healthy is not None,
             on_vehicle=not self.has_fixed_view,
-            rehearsed=self._rehearsed is not None,
         )
 
     def _likeliest_cause(self, evidence: Evidence) -> Cause:

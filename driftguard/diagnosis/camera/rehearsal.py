@@ -27,7 +27,8 @@ WINDOW = 24
 FRAMES_PER_TAKE = 4
 # The work is bounded in pixels, so that it takes a few seconds at any size.
 MOST_TAKES, MOST_PIXELS = 64, 50_000_000
-PRIOR = 3.0  # how firmly the shipped network is believed
+# How firmly the shipped network is believed. With no fault to hold it up, it must be firmer.
+PRIOR, PRIOR_WITHOUT_FAULTS = 3.0, 30.0
 STEPS = 60
 
 
@@ -51,22 +52,25 @@ def rehearse(reference: Blocks, props: Mapping[int, Callable[[], Prop | None]]) 
     scenes = list(_scenes(reference, props, np.random.default_rng(0)))
     if not any(kinds for scene in scenes for kinds in scene.kinds):
         return None
-    return _correction(scenes)
+    return _correction(scenes, PRIOR)
 
 
 def rehearse_health(reference: Blocks) -> Floats:
     """Without pixels, what can still be learned: that the reference's own windows have no fault."""
-    return _correction(list(_scenes(reference, {}, np.random.default_rng(0))))
+    scenes = list(_scenes(reference, {}, np.random.default_rng(0)))
+    return _correction(scenes, PRIOR_WITHOUT_FAULTS)
 
 
-def _correction(scenes: Sequence[_Scene]) -> Floats:
+def _correction(scenes: Sequence[_Scene], prior: float) -> Floats:
     readings = shipped_network().read([scene.symptoms for scene in scenes])
     features = with_bias(np.vstack([reading.features for reading in readings])).astype(float)
     logits = np.vstack([reading.logits for reading in readings])
     labels = np.array([[k in kinds for k in KINDS] for scene in scenes for kinds in scene.kinds])
     # The frames of one take are much alike, and count as one.
     weights = np.concatenate([np.full(len(s.kinds), 1 / len(s.kinds)) for s in scenes])
-    columns = [_fitted(features, *kind, weights) for kind in zip(logits.T, labels.T, strict=True)]
+    columns = [
+        _fitted(features, *kind, weights, prior) for kind in zip(logits.T, labels.T, strict=True)
+    ]
     return np.column_stack(columns).astype(np.float32)
 
 
@@ -111,13 +115,15 @@ def _takes(rng: np.random.Generator) -> Iterator[Take]:
             yield Take(int(rng.integers(len(HARMLESS))), {}, int(rng.integers(2**31)))
 
 
-def _fitted(features: Floats, logits: Floats, labels: Floats, weights: Floats) -> Floats:
+def _fitted(
+    features: Floats, logits: Floats, labels: Floats, weights: Floats, prior: float
+) -> Floats:
     """Logistic regression that starts from `logits`, and stays there unless they are wrong."""
     correction = np.zeros(features.shape[1])
     # A bound on the curvature, which makes every step an improvement.
-    curvature = (features.T * weights / 4) @ features + PRIOR * np.eye(len(correction))
+    curvature = (features.T * weights / 4) @ features + prior * np.eye(len(correction))
     inverse = np.linalg.inv(curvature)
     for _ in range(STEPS):
         errors = weights * (expit(logits + features @ correction) - labels)
-        correction -= inverse @ (features.T @ errors + PRIOR * correction)
+        correction -= inverse @ (features.T @ errors + prior * correction)
     return correction

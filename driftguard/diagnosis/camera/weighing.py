@@ -30,8 +30,6 @@ BARS: dict[CauseKind, Bar] = {
     "obstruction": Bar(0.8, 0.6, 0.94),
     "moved": Bar(0.55, 0.45, 0.8),
 }
-# Rehearsal teaches which plain or dark parts of a scene are its own.
-UNREHEARSED_OBSTRUCTION = Bar(0.88, 0.72, 0.96)
 # Under this against frames that were accepted as normal, a window shows nothing new.
 SEEN_BEFORE = 0.5
 # An open fault ends when it is plainly gone, and not when a night hides it.
@@ -80,12 +78,9 @@ class Case:
     monitored: bool
     has_past: bool  # else there is no telling how long ago the reference was taken
     on_vehicle: bool
-    rehearsed: bool  # on pixels
 
     def weigh(self, family: CauseKind) -> Weighed:
         bar = BARS[family]
-        if family == "obstruction" and not self.rehearsed:
-            bar = UNREHEARSED_OBSTRUCTION
         for kind in family_of(family):
             if kind in self.ongoing:
                 return self._continuing(kind, bar)
