@@ -54,10 +54,11 @@ def later(camera):
 
 @pytest.fixture(scope="module")
 def examine(reference, days):
-    """Rehearsed, as a reference that is built from images is."""
+    """Rehearsed, and with a healthy past, as in a monitor at its defaults."""
     props = {row: partial(Prop, days[row], Image.Image.copy) for row in range(0, len(days), 4)}
     detector = Detector(reference, Lessons(rehearse(reference.blocks, props)))
-    return lambda images, history=None: detector.examine(sample(images), history or History())
+    past = History(healthy=sample(days[-FRAMES_PER_DAY:]))
+    return lambda images, history=past: detector.examine(sample(images), history)
 
 
 def test_a_healthy_day_has_no_fault(examine, later):

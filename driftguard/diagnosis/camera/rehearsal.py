@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 from scipy.special import expit
 
-from driftguard.diagnosis.camera.evidence import with_bias
+from driftguard.diagnosis.camera.evidence import family_of, with_bias
 from driftguard.diagnosis.camera.frames import Frames
 from driftguard.diagnosis.camera.lookalikes import Healthy, Pairs, evenly
 from driftguard.diagnosis.camera.network import KINDS, MOST_FRAMES, shipped_network
@@ -71,7 +71,10 @@ def _correction(scenes: Sequence[_Scene], prior: float) -> Floats:
     columns = [
         _fitted(features, *kind, weights, prior) for kind in zip(logits.T, labels.T, strict=True)
     ]
-    return np.column_stack(columns).astype(np.float32)
+    correction = np.column_stack(columns).astype(np.float32)
+    # Rehearsed mist and drizzle would teach it to doubt a plain defocus.
+    correction[:, [KINDS.index(kind) for kind in family_of("blur")]] = 0
+    return correction
 
 
 def _scenes(
