@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.fft import dct
 
 from driftguard.features.blocks.detail import DETAIL
 from driftguard.features.blocks.layout import grid
@@ -97,20 +96,8 @@ def enlarged(cells: Floats, side: int = CELLS) -> Floats:
     return weights @ cells @ weights.T
 
 
-def waves(maps: Floats, count: int) -> Floats:
-    """The broadest cosine coefficients, which vary nearly independently; the first is the mean."""
-    basis = _cosines(count)
-    return flat(basis @ np.ascontiguousarray(maps) @ basis.T)
-
-
 def flat(arrays: NDArray[Any]) -> NDArray[Any]:
     return arrays.reshape(len(arrays), -1)
-
-
-@cache
-def _cosines(count: int) -> Floats:
-    basis: Floats = dct(np.eye(CELLS, dtype=np.float32), norm="ortho", axis=0)[:count] / CELLS**0.5
-    return basis
 
 
 @cache

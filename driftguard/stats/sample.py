@@ -42,6 +42,10 @@ class Sample:
             None if self.groups is None else self.groups[rows],
         )
 
+    def some(self, count: int) -> "Sample":
+        """By digest, so that their order changes nothing, and no one of two views is left out."""
+        return self[np.argsort(self.digests, kind="stable")[:count]]
+
     def only(self, columns: Collection[str]) -> "Sample":
         blocks = {column: block for column, block in self.blocks.items() if column in columns}
         return Sample(blocks, self.digests, self.groups)

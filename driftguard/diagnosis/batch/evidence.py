@@ -22,7 +22,7 @@ _SQUARES = BOXES[[box.sum() == 9 for box in BOXES]]
 class FaultEvidence:
     def __init__(self, fitted: Sample) -> None:
         """`fitted` must share no image with those that a batch is permuted with."""
-        images = Images.of(fitted[np.argsort(fitted.digests)[:ROWS]].blocks)
+        images = Images.of(fitted.some(ROWS).blocks)
         self._rehearsal = Rehearsal(images, _SPECIMENS)
         self._covers = CoverSearch(images.cells, _SQUARES)
 

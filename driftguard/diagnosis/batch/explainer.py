@@ -30,7 +30,7 @@ Finding = tuple[Cause, float]
 class Explainer:
     def __init__(self, reference: Sample) -> None:
         self._exact = ExactRules(reference)
-        self._usual = _some(reference, ROWS).blocks
+        self._usual = reference.some(ROWS).blocks
 
     def explain(self, batch: Sample, novelty_p_values: NDArray[np.float64]) -> tuple[Cause, ...]:
         """At least one cause of a batch that has drifted."""
@@ -70,7 +70,7 @@ class Explainer:
         """Among some of a batch's images. None if they changed in a way that no fault makes."""
         if len(rows) < MIN_IMAGES:
             return []
-        some = _some(batch[rows], MAX_BATCH_IMAGES)
+        some = batch[rows].some(MAX_BATCH_IMAGES)
         matches = Matcher(rehearsal, self._covers, Images.of(some.blocks)).faults()
         if matches is None:
             return None
@@ -110,8 +110,3 @@ def _stands(fact: Fact, faults: list[Finding]) -> bool:
     share = fact.images.mean()
     exposed = any(cause.kind in _EXPOSURE and among > share for cause, among in faults)
     return not (fact.cause.kind == "blank" and exposed and share < MAX_BLANK_BY_EXPOSURE)
-
-
-def _some(images: Sample, count: int) -> Sample:
-    """By digest, since every so-manyth image could be always the same one of two views."""
-    return images[np.argsort(images.digests, kind="stable")[:count]]

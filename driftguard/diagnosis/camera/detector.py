@@ -97,7 +97,7 @@ class Detector:
         rows = np.flatnonzero(~concerned(facts, len(batch)))
         if facts and len(rows) < max(LEAST_LIVE, len(batch) / 2):
             return None
-        return _judged(batch[rows])
+        return batch[rows].some(MOST_JUDGED)
 
     def _case(self, live: Sample, history: History | None) -> Case:
         previous, healthy, troubled, ongoing = history or History()
@@ -113,7 +113,7 @@ class Detector:
                 return Views(distant, distant)
             return Views(Evidence(window.blocks, near, self._correction), distant)
 
-        previous = previous and _judged(previous)
+        previous = previous and previous.some(MOST_JUDGED)
         since = previous_since = None
         # An outage leaves no picture to compare with.
         if troubled is not None and not set(ongoing) <= {"blank", "frozen"}:
@@ -152,11 +152,6 @@ class Detector:
         if evidence.of(family) < WORTH_NAMING:
             return telling.changed_scene(evidence)
         return telling.told(evidence.likeliest(family), evidence, 1)[0]
-
-
-def _judged(window: Sample) -> Sample:
-    """By their pixels' hash, so that the order within a window changes nothing."""
-    return window[np.argsort(window.digests, kind="stable")[:MOST_JUDGED]]
 
 
 def _apart(found: list[tuple[Fault, Cause]]) -> tuple[tuple[Fault, ...], tuple[Cause, ...]]:
