@@ -22,8 +22,10 @@ LAYERS = [
     "features",
     "stats",
     "diagnosis",
+    "impact",
     "rendering",
     "reference",
+    "recording",
     "__init__",  # the public names
     "reporting",
     "monitoring",
