@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from driftguard.features.scores import Scores
     from driftguard.features.scoring import score
     from driftguard.features.settings import Settings
+    from driftguard.images.logged.table import read_table
     from driftguard.reference.reference import Reference
     from driftguard.reference.result import Result
 
@@ -19,6 +20,7 @@ __all__ = [
     "Result",
     "Scores",
     "Settings",
+    "read_table",
     "score",
 ]
 
@@ -28,6 +30,7 @@ _MODULES = {
     "Result": "reference.result",
     "Scores": "features.scores",
     "Settings": "features.settings",
+    "read_table": "images.logged.table",
     "score": "features.scoring",
 }
 

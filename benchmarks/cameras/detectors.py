@@ -46,7 +46,7 @@ class Checking:
 
 def _from_scores(footage: Footage, without: str = "") -> Monitoring:
     scores = footage.scores_of(footage.reference_frames).without_pixels()
-    scores = replace(scores, table=scores.table.without_block(without))
+    scores = replace(scores, table=scores.table.without(without))
     return Monitoring(driftguard.Reference.build(scores, ordered=True))
 
 

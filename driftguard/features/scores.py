@@ -14,13 +14,14 @@ import pyarrow.parquet as pq
 from numpy.typing import ArrayLike, NDArray
 
 from driftguard.errors import DriftguardError
+from driftguard.features import attaching, logged
 from driftguard.features.blocks.detail import DETAIL
 from driftguard.features.blocks.tone import TONE
 from driftguard.features.fingerprint import Fingerprint
 from driftguard.features.settings import Settings
-from driftguard.features.table import ScoreTable
+from driftguard.features.table import NOVELTY_COLUMNS, ScoreTable
+from driftguard.images.arrays import is_array, to_numpy
 from driftguard.images.item import Skipped
-from driftguard.images.values import is_array, to_numpy
 from driftguard.storage.files import read_bytes, write_atomically
 
 FORMAT_VERSION = 1
@@ -73,7 +74,46 @@ class Scores:
             if len(self) and block in self.table:
                 values = self.table.block(block)
                 columns |= {name: values[:, place] for name, place in shown.items()}
-        return pd.DataFrame(columns)
+        taken = [*columns, *NOVELTY_COLUMNS]
+        return pd.DataFrame(columns | logged.for_pandas(self.table.arrow, taken))
+
+    def with_predictions(
+        self,
+        probabilities: Any = None,
+        labels: Any = None,
+        *,
+        logits: Any = None,
+        predicted: Any = None,
+        confidence: Any = None,
+        classes: Any = None,
+    ) -> "Scores":
+        """These scores with a classifier's outputs, one row an image.
+
+        probabilities: (images, classes). Or give `logits`, or just `predicted` and `confidence`.
+        labels: The true classes, as indices or names; None where one is not known.
+        classes: Their names, in the order of the model's outputs.
+        """
+        columns = attaching.predictions(
+            self.rows_among, probabilities, logits, predicted, confidence, labels, classes
+        )
+        return self._with_outputs(columns)
+
+    def with_detections(self, detections: Any, *, classes: Any = None) -> "Scores":
+        """These scores with a detector's outputs.
+
+        detections: For each image, a dict of "boxes" (left, top, right, bottom), "classes" and
+            "confidences".
+        """
+        return self._with_outputs(attaching.detections(self.rows_among, detections, classes))
+
+    def _with_outputs(self, columns: logged.Columns) -> "Scores":
+        without = self.table.without(*logged.PREDICTION, "detections")
+        return replace(self, table=without.with_arrays(columns))
+
+    def with_metadata(self, columns: Any) -> "Scores":
+        """These scores with facts that may explain a shift: a frame, or a dict of columns."""
+        added = attaching.metadata(self.rows_among, columns)
+        return replace(self, table=self.table.with_arrays(added))
 
     def with_embeddings(self, embeddings: ArrayLike) -> "Scores":
         """These scores with your own embeddings, one row an image, as their content view."""
@@ -90,6 +130,21 @@ class Scores:
             table=self.table.with_block("content", matrix),
             fingerprint=replace(self.fingerprint, content=f"precomputed:{matrix.shape[1]}"),
         )
+
+    def with_logged_content(self) -> "Scores":
+        """With the embeddings that were logged as their content view, unless they have one."""
+        if self.fingerprint.content or "embedding" not in self.table:
+            return self
+        if not (filled := self.table.filled("embedding")).any():
+            return self
+        if (matrix := logged.vectors(self.table.arrow["embedding"])) is None:
+            raise DriftguardError(
+                "The logged embeddings differ in length."
+                if filled.all()
+                else f"{np.sum(~filled):,} of the {len(self):,} images, such as "
+                f"{self.names[filled.argmin()]}, were logged without an embedding."
+            )
+        return self.with_embeddings(matrix)
 
     def without_pixels(self) -> "Scores":
         settings = self.settings and replace(self.settings, keep_pixels=False)
@@ -125,7 +180,7 @@ class Scores:
         }
         table = self.table.arrow.replace_schema_metadata({_HEADER: json.dumps(header)})
         buffer = io.BytesIO()
-        pq.write_table(table, buffer, use_dictionary=False, write_page_checksum=True)
+        pq.write_table(table, buffer, use_dictionary=["classes"], write_page_checksum=True)
         return buffer.getvalue()
 
     @staticmethod

@@ -11,7 +11,7 @@ from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
 from driftguard.errors import DriftguardError
-from driftguard.features import parallel
+from driftguard.features import logged, parallel
 from driftguard.features.blocks import content
 from driftguard.features.blocks.block import Chunk, FeatureBlock
 from driftguard.features.blocks.registry import BLOCKS
@@ -24,6 +24,7 @@ from driftguard.features.views import Views, cut_views, without_areas
 from driftguard.images.decoding.decode import decode
 from driftguard.images.finding import find_images
 from driftguard.images.item import Item, Skipped, UnreadableImage
+from driftguard.images.logged.record import Logged
 from driftguard.uen.devices import resolve_device
 from driftguard.uen.inference import SignatureReader
 from driftguard.uen.weights import Weights
@@ -55,6 +56,7 @@ class _Cut(NamedTuple):
     labels: dict[str, Any]
     views: Views
     for_blocks: dict[str, Any]
+    logged: Logged
 
 
 class _Scored(NamedTuple):
@@ -121,6 +123,7 @@ class Scorer:
             image = decode(
                 item.read(), value_range=settings.value_range, max_pixels=settings.max_pixels
             )
+            record = item.logged() if item.logged else Logged()
         except UnreadableImage as reason:
             return Skipped(item.name, str(reason))
         image = without_areas(image, settings.ignore)
@@ -128,6 +131,7 @@ class Scorer:
             {"name": item.name, "time": item.time, "group": item.group},
             cut_views(image, settings.tiles, settings.ignore, settings.keep_pixels),
             {block.column: block.cut(image) for block in self._blocks if block.cut},
+            record,
         )
 
     def _score_chunk(self, images: list[_Cut | Skipped]) -> _Scored:
@@ -142,7 +146,8 @@ class Scorer:
             image.labels | image.views._asdict() | {"nll": nll}
             for image, nll in zip(read, blocks["thumbnail"][:, 0].tolist(), strict=True)
         ]
-        return _Scored(ScoreTable.of(rows, blocks), skipped)
+        beside = logged.columns_of([image.logged for image in read])
+        return _Scored(ScoreTable.of(rows, blocks).with_arrays(beside), skipped)
 
 
 def _content_block(embedder: Embedder) -> FeatureBlock:

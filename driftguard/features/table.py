@@ -8,6 +8,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from driftguard.features import logged
+
 PLAIN_COLUMNS = pa.schema(
     [
         ("name", pa.string()),
@@ -20,6 +22,8 @@ PLAIN_COLUMNS = pa.schema(
         ("preview", pa.binary()),
     ]
 )
+# They hold for one reference alone, and stand only in the file of a monitor's window.
+NOVELTY_COLUMNS = ("novelty", "novelty_p_value")
 
 
 @dataclass(frozen=True)
@@ -37,12 +41,19 @@ class ScoreTable:
 
     @classmethod
     def concat(cls, tables: Sequence["ScoreTable"]) -> "ScoreTable":
-        """With the blocks that they all hold. A table without rows holds none, and has no say."""
+        """With the blocks that they all hold, and whatever was logged in any.
+
+        A table without rows holds no block, and has no say.
+        """
         filled = [table for table in tables if len(table)]
         if not filled:
             return cls.of([], {})
-        common = [name for name in filled[0].arrow.column_names if all(name in t for t in filled)]
-        return cls(pa.concat_tables([table.arrow.select(common) for table in filled]))
+        common = set.intersection(*(set(table.arrow.column_names) for table in filled))
+        parts = [
+            t.arrow.select([n for n in t.arrow.column_names if n in common or logged.is_logged(n)])
+            for t in filled
+        ]
+        return cls(pa.concat_tables(logged.of_common_types(parts), promote_options="default"))
 
     def __len__(self) -> int:
         return len(self.arrow)
@@ -78,7 +89,17 @@ class ScoreTable:
 
     def with_block(self, column: str, matrix: NDArray[Any]) -> "ScoreTable":
         vectors = pa.FixedSizeListArray.from_arrays(matrix.ravel(), matrix.shape[1])
-        return ScoreTable(self.without_block(column).arrow.append_column(column, vectors))
+        return self.with_arrays({column: vectors})
 
-    def without_block(self, column: str) -> "ScoreTable":
-        return ScoreTable(self.arrow.drop_columns(column)) if column in self else self
+    def with_arrays(self, columns: logged.Columns) -> "ScoreTable":
+        arrow = self.without(*columns).arrow
+        for name, cells in columns.items():
+            arrow = arrow.append_column(name, cells)
+        return ScoreTable(arrow)
+
+    def without(self, *columns: str) -> "ScoreTable":
+        return ScoreTable(self.arrow.drop_columns([name for name in columns if name in self]))
+
+    def metadata(self) -> dict[str, list[Any]]:
+        names = (name for name in self.arrow.column_names if name.startswith(logged.METADATA))
+        return {name.removeprefix(logged.METADATA): self.values(name) for name in names}

@@ -7,15 +7,20 @@ from typing import Any
 from PIL import Image
 
 from driftguard.errors import DriftguardError
+from driftguard.images.arrays import is_array
 from driftguard.images.item import Item
-from driftguard.images.sources.kinds import source_at
+from driftguard.images.logged.roles import Roles
+from driftguard.images.sources.kinds import is_table, source_at
+from driftguard.images.sources.rows import Named
 from driftguard.images.sources.samples import is_one_image, items_from_samples, stack_of
 from driftguard.images.sources.source import Counted
 from driftguard.images.sources.tables import Table, read_frame
-from driftguard.images.values import image_item, is_array
+from driftguard.images.values import image_item
 
 
-def find_images(images: Any, group_column: str | None = None) -> Iterable[Item]:
+def find_images(
+    images: Any, group_column: str | None = None, roles: Roles | None = None
+) -> Iterable[Item]:
     """The images of a source, in its own order, read only as they are asked for.
 
     The result has a length where that is cheap to know. It is for showing progress: a folder may
@@ -24,12 +29,15 @@ def find_images(images: Any, group_column: str | None = None) -> Iterable[Item]:
     if isinstance(images, Counted):
         return images
     location = os.fspath(images) if isinstance(images, str | os.PathLike) else None
-    if location is not None and group_column is not None and Table.accepts(location):
-        return Table(location, group_column).images()
+    named = Named(group_column, roles)
+    if location is not None and is_table(location):
+        return Table(location, named).images()
     if hasattr(images, "itertuples"):
-        return Counted(lambda: read_frame(images, group_column), len(images))
+        return Counted(lambda: read_frame(images, named), len(images))
     if group_column is not None:
         raise DriftguardError(f"Only a table has a column {group_column!r} to take groups from.")
+    if roles is not None:
+        raise DriftguardError("Only a CSV or Parquet table, or a data frame, has columns to name.")
     if location is not None:
         return source_at(location).images()
     if hasattr(images, "tolist") and (hasattr(images, "iloc") or _holds_objects(images)):

@@ -3,12 +3,15 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from numpy.typing import NDArray
 from PIL import Image
 
 from driftguard.storage.errors import UnusableFile
+
+if TYPE_CHECKING:
+    from driftguard.images.logged.record import Logged
 
 Content = bytes | Image.Image | NDArray[Any]
 
@@ -26,6 +29,8 @@ class Item:
     group: str | None = None
     segment: str | None = None
     relative: str = ""  # its path below the source, which patterns are matched against
+    # Raises UnreadableImage to have the image skipped, and DriftguardError to stop the batch.
+    logged: "Callable[[], Logged] | None" = None
 
 
 @dataclass(frozen=True)

@@ -7,11 +7,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
 from PIL import Image
 
 from driftguard.errors import DriftguardError
+from driftguard.images.arrays import is_array, to_numpy
 from driftguard.images.file_reader import file_item
 from driftguard.images.item import Content, Item, UnreadableImage
 from driftguard.images.limits import check_file_size
@@ -39,17 +38,6 @@ def image_item(value: Any, name: str, folder: Place | None = None) -> Item:
 
 def unreadable_item(name: str, reason: str) -> Item:
     return Item(public_name(name), _Refusal(reason))
-
-
-def is_array(value: Any) -> bool:
-    return hasattr(value, "__array__") and hasattr(value, "ndim")
-
-
-def to_numpy(array: Any) -> NDArray[Any]:
-    if not hasattr(array, "detach"):
-        return np.asarray(array)
-    tensor = array.detach().cpu()
-    return np.asarray(tensor.float() if tensor.is_floating_point() else tensor)  # no bfloat16
 
 
 def _path_item(path: str, folder: Place | None) -> Item:

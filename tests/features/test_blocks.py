@@ -93,7 +93,7 @@ def test_scores_of_two_releases_join_on_the_blocks_that_they_share(pool):
 @pytest.mark.parametrize("block", ["tiles", "heatmap", "tone", "detail", "layout"])
 def test_a_verdict_and_its_report_need_no_block_but_the_thumbnail(reference, tmp_path, block):
     scores = driftguard.score([blurred(image) for image in scenes(20, seed=1)])
-    result = reference.check(replace(scores, table=scores.table.without_block(block)))
+    result = reference.check(replace(scores, table=scores.table.without(block)))
     assert (result.status, block in names_of_tests(result)) == ("drift", False)
     result.save_html(tmp_path / "report.html")
     assert result.causes[0].message in (tmp_path / "report.html").read_text()

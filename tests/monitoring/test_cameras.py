@@ -85,7 +85,7 @@ def test_dirt_pages_on_a_camera_that_was_knocked(reference):
 
 def test_the_past_gains_the_structure_block_soon_after_an_upgrade():
     new = driftguard.score(windows(1)[0])
-    old, memory = replace(new, table=new.table.without_block("structure")), Memory()
+    old, memory = replace(new, table=new.table.without("structure")), Memory()
     for scores in [old] * 20 + [new] * 6:
         memory = memory.after(scores, alerting=False, healthy=True)
     assert "structure" in memory.past().healthy.table

@@ -8,6 +8,8 @@ from typing import Any
 
 from driftguard.errors import DriftguardError
 from driftguard.images.item import Item
+from driftguard.images.logged.roles import LoggedColumns, LoggedRow, Roles
+from driftguard.images.sources.headers import find_column, listed, plain
 from driftguard.images.times import TimeColumn
 from driftguard.images.values import image_item, unreadable_item
 from driftguard.storage.places import Place
@@ -19,24 +21,16 @@ _PATH_HEADERS = ("path", "imagepath", "filepath", "url", "imageurl", "uri", "fil
 _TIME_HEADERS = ("time", "timestamp", "datetime")
 
 
-def find_column(headers: Iterable[Any], names: Iterable[str]) -> Any:
-    """The header for the first of the names that is there, whatever its case and spacing."""
-    plain = [(_plain(header), header) for header in headers]
-    for name in map(_plain, names):
-        found = [header for spelling, header in plain if spelling == name]
-        if len(found) > 1:
-            raise DriftguardError(f"{len(found)} columns are called {found[0]!r}: keep one.")
-        if found:
-            return found[0]
-    return None
-
-
 def names_images(headers: Iterable[Any]) -> bool:
-    return any(_plain(header) in _PIXEL_HEADERS + _PATH_HEADERS for header in headers)
+    return any(plain(header) in _PIXEL_HEADERS + _PATH_HEADERS for header in headers)
 
 
-def _plain(header: Any) -> str:
-    return re.sub(r"[\s_-]", "", str(header)).casefold()
+@dataclass(frozen=True)
+class Named:
+    """The columns that the user names."""
+
+    group: str | None = None
+    roles: Roles | None = None
 
 
 @dataclass(frozen=True)
@@ -49,17 +43,20 @@ class Columns:
     time: Any
     segment: Any
     group: Any
+    logged: LoggedColumns | None
 
     @classmethod
-    def among(cls, headers: Sequence[Any], table: str, group_column: str | None) -> "Columns":
-        listed = ", ".join(map(str, headers[:20])) or "none"
+    def among(cls, headers: Sequence[Any], table: str, named: Named) -> "Columns":
+        group_column, all_of_them = named.group, listed(headers)
         if not names_images(headers):
             raise DriftguardError(
-                f"{table} needs a column called 'path' or 'image'. Its columns: {listed}."
+                f"{table} needs a column called 'path' or 'image'. Its columns: {all_of_them}."
             )
         group = find_column(headers, [group_column or "group"])
         if group_column and group is None:
-            raise DriftguardError(f"{table} has no column {group_column!r}. Its columns: {listed}.")
+            raise DriftguardError(
+                f"{table} has no column {group_column!r}. Its columns: {all_of_them}."
+            )
         return cls(
             pixels=find_column(headers, _PIXEL_HEADERS),
             path=find_column(headers, _PATH_HEADERS),
@@ -67,11 +64,18 @@ class Columns:
             time=find_column(headers, _TIME_HEADERS),
             segment=find_column(headers, ["segment"]),
             group=group,
+            logged=named.roles.among(headers, table) if named.roles else None,
         )
 
     @property
+    def own(self) -> list[Any]:
+        """Those that every table may have, without being asked for."""
+        parts = self.pixels, self.path, self.date, self.time, self.segment, self.group
+        return [header for header in parts if header is not None]
+
+    @property
     def used(self) -> list[Any]:
-        return list(dict.fromkeys(header for header in vars(self).values() if header is not None))
+        return list(dict.fromkeys([*self.own, *(self.logged.used if self.logged else ())]))
 
 
 def items_from_rows(
@@ -85,7 +89,12 @@ def items_from_rows(
             time=_time(times, _time_cell(cells, columns), where),
             segment=_label(cells.get(columns.segment)),
             group=_label(cells.get(columns.group)),
+            logged=_logged(columns.logged, cells, where) if columns.logged else None,
         )
+
+
+def _logged(columns: LoggedColumns, cells: Mapping[Any, Any], where: str) -> LoggedRow:
+    return LoggedRow(columns, {header: cells.get(header) for header in columns.used}, where)
 
 
 def _image_in(cells: Mapping[Any, Any], columns: Columns, where: str, folder: Place | None) -> Item:

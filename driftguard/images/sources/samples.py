@@ -8,11 +8,12 @@ from typing import Any
 from PIL import Image, ImageFile
 
 from driftguard.errors import DriftguardError
+from driftguard.images.arrays import is_array, to_numpy
 from driftguard.images.decoding.decode import CHANNEL_COUNTS
 from driftguard.images.item import Item
 from driftguard.images.limits import MAX_FILE_BYTES
-from driftguard.images.sources.rows import Columns, items_from_rows
-from driftguard.images.values import image_item, is_array, to_numpy, unreadable_item
+from driftguard.images.sources.rows import Columns, Named, items_from_rows
+from driftguard.images.values import image_item, unreadable_item
 
 
 def stack_of(array: Any) -> Any:
@@ -54,7 +55,7 @@ def is_one_image(sample: Any) -> bool:
 
 def _unpack(value: Any, batched: bool) -> Iterator[Any]:
     if isinstance(value, Mapping):
-        columns = Columns.among(list(value), "A sample", None)
+        columns = Columns.among(list(value), "A sample", Named())
         images = value[columns.path if columns.pixels is None else columns.pixels]
         if isinstance(images, list | tuple) or (is_array(images) and _is_stack(images, batched)):
             yield from _unpack(list(images) if isinstance(images, tuple) else images, batched)
@@ -101,7 +102,7 @@ def _item(value: Any, name: str, fleeting: bool) -> Item:
     if isinstance(value, Item):
         return value
     if isinstance(value, Mapping):
-        columns = Columns.among(list(value), "A sample", None)
+        columns = Columns.among(list(value), "A sample", Named())
         return next(items_from_rows(lambda: [(name, value)], columns, None))
     if value is None:  # as cv2.imread returns for a file it cannot read
         return unreadable_item(name, "None was given in place of an image")

@@ -11,10 +11,10 @@ from typing import Any
 
 from driftguard.errors import DriftguardError
 from driftguard.images.item import Item
-from driftguard.images.sources.rows import Columns, Row, items_from_rows, names_images
-from driftguard.images.sources.source import Counted, Source
+from driftguard.images.sources.rows import Columns, Named, Row, items_from_rows, names_images
+from driftguard.images.sources.source import Counted, Listed, Source
 from driftguard.storage.errors import reaching
-from driftguard.storage.listing import list_files
+from driftguard.storage.listing import Filter, list_files
 from driftguard.storage.names import public_name
 from driftguard.storage.places import Place
 
@@ -25,14 +25,15 @@ _MAX_LINES_ABOVE_HEADER = 20
 _MAX_LINE_CHARACTERS = 2**20
 _ROWS_AT_ONCE = 16  # they may be large photographs
 _BUFFER_BYTES = 2**20
+NONE_NAMED = Named()
 
 
 class Table(Source):
     """One table, or each that a glob matches. Paths are relative to the table."""
 
-    def __init__(self, location: str, group_column: str | None = None) -> None:
+    def __init__(self, location: str, named: Named = NONE_NAMED) -> None:
         super().__init__(location)
-        self._group_column = group_column
+        self._named = named
 
     @staticmethod
     def accepts(location: str) -> bool:
@@ -42,11 +43,15 @@ class Table(Source):
         count = _count_rows(self.location)
         return self._rows() if count is None else Counted(self._rows, count)
 
+    def listing(self, enter: Filter | None = None) -> Iterator[Listed]:
+        """Without what was logged, which can be most of a table and has no part in a key."""
+        return Source.listing(Table(self.location, Named(self._named.group)))
+
     def _rows(self) -> Iterator[Item]:
         folder = f"{Place.at(self.location).parent.name}/"
         for place in _table_files(self.location):
             read = _read_parquet if _is_parquet(place) else _read_csv
-            for item in read(place, self._group_column):
+            for item in read(place, self._named):
                 yield replace(item, relative=item.name.removeprefix(folder))
 
 
@@ -61,8 +66,8 @@ def _count_rows(location: str | Path) -> int | None:
     return count
 
 
-def read_frame(frame: Any, group_column: str | None = None) -> Iterator[Item]:
-    columns = Columns.among(list(frame.columns), "The data frame", group_column)
+def read_frame(frame: Any, named: Named = NONE_NAMED) -> Iterator[Item]:
+    columns = Columns.among(list(frame.columns), "The data frame", named)
     used = frame[columns.used].astype(object)
     used = used.where(used.notna(), None)
 
@@ -100,10 +105,10 @@ def _open_parquet(place: Place) -> Iterator[Any]:
             raise DriftguardError(f"{place.name} is damaged or is not Parquet: {error}") from None
 
 
-def _read_parquet(place: Place, group_column: str | None) -> Iterator[Item]:
+def _read_parquet(place: Place, named: Named) -> Iterator[Item]:
     with _open_parquet(place) as table:
-        columns = Columns.among(table.schema_arrow.names, place.name, group_column)
-    rows_at_once = _ROWS_AT_ONCE if columns.pixels else 4096
+        columns = Columns.among(table.schema_arrow.names, place.name, named)
+    rows_at_once = _ROWS_AT_ONCE if columns.pixels else 256 if columns.logged else 4096
 
     def rows() -> Iterator[Row]:
         with _open_parquet(place) as table:
@@ -114,12 +119,13 @@ def _read_parquet(place: Place, group_column: str | None) -> Iterator[Item]:
     return items_from_rows(rows, columns, place.parent)
 
 
-def _read_csv(place: Place, group_column: str | None) -> Iterator[Item]:
+def _read_csv(place: Place, named: Named) -> Iterator[Item]:
     start = list(islice(_lines(place), _MAX_LINES_ABOVE_HEADER + 1))
     if not any(line.strip() for line in start):
         return iter(())
     header_line, delimiter, headers = _find_header(start)
-    columns = Columns.among(headers, place.name, group_column)
+    columns = Columns.among(headers, place.name, named)
+    on_one_line = [*columns.own, *(columns.logged.on_one_line if columns.logged else ())]
 
     def rows() -> Iterator[Row]:
         lines = islice(_lines(place), header_line, None)
@@ -137,7 +143,7 @@ def _read_csv(place: Place, group_column: str | None) -> Iterator[Item]:
                         f"Put quotes around a value that holds {delimiter!r}."
                     )
                 row = dict(zip(headers, cells, strict=False))
-                if any("\n" in row.get(header, "").strip() for header in columns.used):
+                if any("\n" in row.get(header, "").strip() for header in on_one_line):
                     raise DriftguardError(f"{where} opens a quote and does not close it.")
                 yield where, row
         except csv.Error as error:
