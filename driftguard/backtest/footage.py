@@ -37,7 +37,7 @@ class Footage:
 
     @classmethod
     def of(cls, request: Request) -> "Footage":
-        found, times = find_images(request.source), capture_times_of(request)
+        found, times = find_images(request.source, roles=request.roles), capture_times_of(request)
         if request.since or request.until:
             found = _within_span(times.added_to(found), request)
         found = found if isinstance(found, Sized) else [*found]

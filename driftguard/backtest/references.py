@@ -10,8 +10,8 @@ from driftguard.backtest.progress import Track, in_one_step
 from driftguard.backtest.request import SHORTEST_REFERENCE, Request
 from driftguard.errors import DriftguardWarning
 from driftguard.features.settings import Settings
-from driftguard.images.finding import find_images
 from driftguard.images.item import Item
+from driftguard.images.sources.kinds import source_at
 from driftguard.reference.opening import open_reference
 from driftguard.reference.reference import Reference
 
@@ -29,7 +29,7 @@ class References:
 
         def find(images: str) -> Iterable[Item]:
             self.file = None
-            return capture_times_of(request).added_to(find_images(images))
+            return capture_times_of(request).added_to(source_at(images, request.roles).images())
 
         opened = partial(open_reference, find=find, device=request.device, ordered=request.ordered)
         return self._quietly("Reading the reference", partial(opened, location))

@@ -62,6 +62,7 @@ def sent_by(step: Step) -> tuple[Sent, ...]:
     for news in (news for news in step.news if not news.silent):
         if news.event in ("opened", "worsened"):
             text = " ".join(messages[kind] for kind in news.kinds if kind in messages)
+            text = step.grounds.summary if step.grounds.impact else text
             type: AlertType = "page" if news.severity == "page" else "notice"
             sent.append(Sent(type, news.kinds, text or step.grounds.summary))
         else:

@@ -2,9 +2,13 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from typing import TYPE_CHECKING
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from driftguard.errors import DriftguardError
+
+if TYPE_CHECKING:
+    from driftguard.images.logged.roles import Roles
 
 MAX_IMAGES = 20_000
 SHORTEST_REFERENCE = 48
@@ -25,6 +29,7 @@ class Request:
     keep_pixels: bool = True
     device: str = "auto"
     save_reference: str | None = None
+    roles: "Roles | None" = None
 
     def __post_init__(self) -> None:
         if self.reference and self.reference_length:

@@ -52,8 +52,9 @@ class StagedFault:
     _scores: Scores | None = None
 
     def item(self, frame: int) -> Item:
+        """Without the model's outputs, which are those of the sound image."""
         item = self.footage.items[frame]
-        return replace(item, read=partial(self._faulty, item))
+        return replace(item, read=partial(self._faulty, item), logged=None)
 
     def shows(self) -> bool:
         """Swapping red and blue, for one, does nothing to a grey picture."""

@@ -7,7 +7,16 @@ from typing import TYPE_CHECKING, Annotated, TypeVar
 import typer
 
 from driftguard.backtest.request import MAX_IMAGES, SHORTEST_REFERENCE, Request, zone_named
-from driftguard.cli.sources import CaptureTime, Device, Ordered, Source, capture_time_setting
+from driftguard.cli.sources import (
+    CaptureTime,
+    Classes,
+    Column,
+    Device,
+    Ordered,
+    Source,
+    capture_time_setting,
+    named_roles,
+)
 from driftguard.cli.terminal import err, out, printable
 
 if TYPE_CHECKING:
@@ -53,6 +62,8 @@ def backtest(
         str, typer.Option(help="The camera's, for times that name none, such as Europe/Berlin.")
     ] = "UTC",
     ordered: Ordered = False,
+    column: Column = None,
+    classes: Classes = None,
     max_images: Annotated[
         int, typer.Option(min=100, help="Longer footage is thinned evenly to this many images.")
     ] = MAX_IMAGES,
@@ -79,6 +90,7 @@ def backtest(
         keep_pixels=keep_pixels,
         device=device,
         save_reference=save_reference,
+        roles=named_roles(column, classes),
     )
 
     from driftguard.backtest.report import render_backtest

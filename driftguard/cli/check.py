@@ -1,18 +1,24 @@
 """`driftguard check`."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from driftguard.cli.sources import (
+    Classes,
+    Column,
     Device,
     GroupColumn,
     GroupPattern,
+    MaxAccuracyLoss,
     Source,
     grouped_images,
+    named_roles,
     print_skipped,
 )
 from driftguard.cli.terminal import STATUS_STYLES, err, out, printable
+from driftguard.impact.impact import DEFAULT_MAX_ACCURACY_LOSS
 from driftguard.reference.criteria import DEFAULT_ALPHA, DEFAULT_MIN_EFFECT
 
 if TYPE_CHECKING:
@@ -72,19 +78,31 @@ def check(
     ] = None,
     group_column: GroupColumn = None,
     group_pattern: GroupPattern = None,
+    column: Column = None,
+    classes: Classes = None,
+    max_accuracy_loss: MaxAccuracyLoss = DEFAULT_MAX_ACCURACY_LOSS,
     device: Device = "auto",
 ) -> None:
     """Say whether a batch of images differs from good ones, and why.
 
-    Exits 0 for ok, 3 for drift, and 4 if the images are too few or mostly unreadable.
+    Exits 0 for ok, 3 for drift or a model that is hurt, and 4 if the images are too few or mostly
+    unreadable.
     """
-    images = grouped_images(source, group_column, group_pattern)
+    from driftguard.images.sources.kinds import is_table
+
+    roles = named_roles(column, classes)
+    # The names are for whichever is a table; the other may be a spool, or a reference's file.
+    only_for_reference = is_table(reference) and not is_table(source)
+    of_batch = None if only_for_reference else roles and replace(roles, needs_label=False)
+    images = grouped_images(source, group_column, group_pattern, of_batch)
 
     from driftguard.reference.opening import open_reference
 
     result = open_reference(
         reference,
-        find=lambda location: grouped_images(location, group_column, group_pattern),
+        find=lambda location: grouped_images(
+            location, group_column, group_pattern, roles if is_table(location) else None
+        ),
         device=device,
         ordered=bool(consecutive),
         progress=err.is_terminal,
@@ -95,6 +113,7 @@ def check(
         tests="kl" if kl_only else "all",
         kl_threshold=kl_threshold,
         consecutive=consecutive,
+        max_accuracy_loss=max_accuracy_loss,
         progress=err.is_terminal,
     )
     print_skipped(result.skipped)
@@ -107,14 +126,17 @@ def check(
         err.print(printable(f"Report: {report}"))
     if per_image:
         result.save_parquet(per_image)
-    raise typer.Exit(EXIT_CODES[result.status])
+    raise typer.Exit(EXIT_CODES["drift" if result.harmful else result.status])
 
 
 def _print_result(result: "Result") -> None:
     from driftguard.rendering.wording import NOTICE, size_in_words
 
-    out.print(result.status, style=STATUS_STYLES[result.status], end=": ")
-    out.print(result.summary)
+    if result.harmful and result.status == "ok":
+        out.print("harmful", style=STATUS_STYLES["drift"], end=": ")
+    else:
+        out.print(result.status, style=STATUS_STYLES[result.status], end=": ")
+    out.print(printable(result.summary))
     if result.status == "insufficient_data":
         return
     if result.severity == "notice":

@@ -7,6 +7,8 @@ import typer
 from driftguard.cli import terminal
 from driftguard.cli.sources import (
     CaptureTime,
+    Classes,
+    Column,
     Device,
     GroupColumn,
     GroupPattern,
@@ -15,6 +17,7 @@ from driftguard.cli.sources import (
     ValueRange,
     capture_time_setting,
     grouped_images,
+    named_roles,
     print_skipped,
 )
 from driftguard.cli.terminal import err, printable
@@ -36,6 +39,8 @@ def build(
     capture_time: CaptureTime = "off",
     group_column: GroupColumn = None,
     group_pattern: GroupPattern = None,
+    column: Column = None,
+    classes: Classes = None,
     ignore: Annotated[
         list[str] | None,
         typer.Option(help="An area to ignore: left,top,right,bottom from 0 to 1. Repeatable."),
@@ -65,7 +70,7 @@ def build(
 
     A few hundred are enough. Whatever they lack will be called drift.
     """
-    images = grouped_images(source, group_column, group_pattern)
+    images = grouped_images(source, group_column, group_pattern, named_roles(column, classes))
 
     from driftguard.features.settings import Settings
     from driftguard.reference.reference import Reference
@@ -112,10 +117,21 @@ def describe(reference: "Reference") -> None:
         f"Weights {info.weights}, {fingerprint.tiles} tiles, "
         f"ignored areas: {len(fingerprint.ignore)}, content view: {fingerprint.content or 'none'}, "
         f"previews: {'kept' if reference.settings.keep_pixels else 'none'}",
+        *_model(reference),
         reference.sensitivity,
         *_calibrations(reference),
     ]
     terminal.out.print(printable("\n".join(lines)))
+
+
+def _model(reference: "Reference") -> list[str]:
+    if (model := reference.judge.model) is None:
+        return []
+    if model.own.predictions is None:
+        return ["Model: a detector, whose boxes are compared in count, size, class and confidence"]
+    if (accuracy := model.reference_accuracy) is None:
+        return ["Model: a classifier, with too few labels to estimate its accuracy"]
+    return [f"Model: a classifier, right for {accuracy:.1%} of the labelled images"]
 
 
 def _calibrations(reference: "Reference") -> list[str]:

@@ -11,6 +11,7 @@ from driftguard.errors import DriftguardError
 
 if TYPE_CHECKING:
     from driftguard.images.item import Item, Skipped
+    from driftguard.images.logged.roles import Roles
 
 SKIPPED_SHOWN = 5
 
@@ -45,13 +46,45 @@ GroupColumn = Annotated[
 GroupPattern = Annotated[
     str | None, typer.Option(help="Or read that group from each path, as in '{group}_*.jpg'.")
 ]
+Column = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="ROLE=NAME",
+        help="A table's column to read beside the images, as in probabilities=p. The roles: id, "
+        "probabilities, logits, predicted, confidence, detections, label, embedding and metadata. "
+        "Repeatable; a name may hold a *.",
+    ),
+]
+Classes = Annotated[
+    str | None, typer.Option(help="The model's classes in the order of its outputs: cat,dog,bird.")
+]
+MaxAccuracyLoss = Annotated[
+    float, typer.Option(help="A model that loses more than this, beyond chance, is hurt.")
+]
+
+
+def named_roles(columns: Sequence[str] | None, classes: str | None) -> "Roles | None":
+    if not (columns or classes):
+        return None
+    from driftguard.images.logged.roles import Roles
+
+    named: dict[str, list[str]] = {}
+    for option in columns or ():
+        role, _, name = map(str.strip, option.partition("="))
+        if not name:
+            raise DriftguardError(f"--column takes ROLE=NAME, such as label=truth, not {option!r}.")
+        named.setdefault(role.lower(), []).append(name)
+    given = {role: names if len(names) > 1 else names[0] for role, names in named.items()}
+    return Roles.of(given | {"classes": classes and classes.split(",")})
 
 
 def capture_time_setting(option: str) -> bool | str:
     return {"auto": True, "true": True, "off": False, "false": False}.get(option, option)
 
 
-def grouped_images(source: str, column: str | None, pattern: str | None) -> Iterable["Item"]:
+def grouped_images(
+    source: str, column: str | None, pattern: str | None, roles: "Roles | None" = None
+) -> Iterable["Item"]:
     from driftguard.images.finding import find_images
     from driftguard.images.patterns import PathPattern
     from driftguard.images.sources.source import Counted
@@ -59,7 +92,7 @@ def grouped_images(source: str, column: str | None, pattern: str | None) -> Iter
     if column and pattern:
         raise DriftguardError("Give --group-column or --group-pattern, not both.")
     if pattern is None:
-        return find_images(source, column)
+        return find_images(source, column, roles)
     matcher = PathPattern(pattern)
     if "group" not in matcher.names:
         raise DriftguardError(f"The pattern {pattern!r} needs a {{group}} field.")
@@ -71,7 +104,7 @@ def grouped_images(source: str, column: str | None, pattern: str | None) -> Iter
             raise DriftguardError(f"{path} does not match the pattern {pattern!r}.")
         return replace(item, group=fields["group"])
 
-    items = find_images(source)
+    items = find_images(source, None, roles)
     if isinstance(items, Sized):
         return Counted(lambda: map(labelled, items), len(items))
     return map(labelled, items)

@@ -19,6 +19,7 @@ CauseKind = Literal[
     "frozen",
     "blank",
     "content",
+    "predictions",
 ]
 
 
@@ -35,3 +36,15 @@ class Fault:
     kind: CauseKind
     strength: float  # steady for a steady fault; a clear worsening about doubles it
     sudden: bool = False  # it came or grew at a step, while an incident was open
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """A value of a metadata column that accounts for the shift."""
+
+    column: str
+    value: str
+    # Of the shift. "new": the whole batch has the value, and the reference has never seen it.
+    extent: Literal["all", "most", "new"]
+    n_units: int  # images, or groups of them, with the value
+    p_value: float  # corrected for the number of columns and values

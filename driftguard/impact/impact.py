@@ -1,6 +1,7 @@
-"""A model's accuracy on a batch, as estimated without the batch's labels."""
+"""What is found of a model in a batch, without the batch's labels."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 DEFAULT_MAX_ACCURACY_LOSS = 0.05
 INTERVAL_RATE = 0.9
@@ -20,3 +21,17 @@ class Impact:
     @property
     def loss(self) -> float:
         return self.reference_accuracy - self.accuracy
+
+
+@dataclass(frozen=True)
+class PredictionChange:
+    """A class's share of the predictions, or the mean of a measure, on both sides."""
+
+    measure: Literal["class", "confidence", "count", "size"]
+    name: str | None  # of the class
+    reference: float
+    batch: float
+
+    @property
+    def rose(self) -> bool:
+        return self.batch > self.reference

@@ -14,7 +14,7 @@ from driftguard.pipeline.failures import retried_task, without_secrets
 
 
 class GateClosed(DriftguardError):
-    """The images have drifted, or too few are readable to tell. `result` holds the verdict."""
+    """The images have drifted, hurt the model, or are too few to tell. `result` is the verdict."""
 
     def __init__(self, result: driftguard.Result) -> None:
         super().__init__(result)  # so that it survives pickling
@@ -28,7 +28,7 @@ class GateClosed(DriftguardError):
 def drift_gate(
     images: Any, reference: str | Path | driftguard.Reference, **options: Any
 ) -> driftguard.Result:
-    """Return the result if it is ok, and raise GateClosed if not.
+    """Return the result if it is ok and harmless, and raise GateClosed if not.
 
     `images` and `options` are those of `Reference.check`.
     """
@@ -41,6 +41,6 @@ def drift_gate(
         result = reference.check(images, **options)
     emit_gate_event(result)
     create_gate_artifact(result)
-    if result.status != "ok":
+    if result.status != "ok" or result.harmful:
         raise GateClosed(result)
     return result

@@ -53,7 +53,7 @@ def cautions(judge: Judge, scores: Scores, ordered: bool) -> tuple[str, ...]:
             "--group-column or --group-pattern), or say that they are in time order "
             "(ordered=True or --ordered). If they are only sorted by kind, all is well."
         )
-    return tuple(found)
+    return (*found, *(judge.model.cautions() if judge.model else ()))
 
 
 def smallest_shifts(judge: Judge, ordered: bool) -> str:

@@ -13,6 +13,7 @@ from driftguard.errors import DriftguardError, warn
 from driftguard.features.scores import Scores
 from driftguard.features.scoring import score
 from driftguard.features.settings import Settings
+from driftguard.features.table import NOVELTY_COLUMNS
 from driftguard.reference.baseline import Baseline
 from driftguard.reference.calibration import choose_calibrator
 from driftguard.reference.file import Manifest, Stored
@@ -37,6 +38,7 @@ def learn(
     """`stated`: the user says that the images are in time order."""
     cast = Cast()
     scores = with_groups(score(cast.chosen_from(images), settings, progress=progress), groups)
+    scores = scores.with_logged_content()
     settings = settings or _settings_of(scores)
     stored, order = _assembled(scores, settings, stated, for_monitor)
     if cast and order.is_time and _is_a_camera(stored.scores, order):
@@ -82,7 +84,9 @@ def with_scores(stored: Stored, scores: Scores, added_from: int) -> Stored:
         for row, preview in zip(rows, scores[rows].table.values("preview"), strict=True):
             previews[row] = preview
     fingerprint = replace(scores.fingerprint, precision=stored.manifest.precision)
-    scores = replace(scores.with_column("preview", previews), fingerprint=fingerprint)
+    # Logged embeddings are its content view by now, if it has one.
+    table = scores.table.with_column("preview", previews).without("embedding", *NOVELTY_COLUMNS)
+    scores = replace(scores, table=table, fingerprint=fingerprint)
     manifest = replace(stored.manifest, created=_now(), added_from=added_from)
     return replace(stored, manifest=manifest, scores=scores)
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal, get_args
 
 from driftguard.errors import DriftguardError
+from driftguard.impact.impact import DEFAULT_MAX_ACCURACY_LOSS
 
 DEFAULT_ALPHA = 0.01
 DEFAULT_MIN_EFFECT = 0.05
@@ -23,12 +24,24 @@ class Criteria:
     tests: Tests = "all"
     kl_threshold: float | None = None
     consecutive: Consecutive = "if_time"
+    max_accuracy_loss: float = DEFAULT_MAX_ACCURACY_LOSS
+    harm_alpha: float | None = None  # if it is not `alpha`
+    tolerant: bool = False  # predictions or embeddings that do not fit are left out, not refused
+
+    @property
+    def kl_alone(self) -> bool:
+        return self.tests == "kl" or self.kl_threshold is not None
 
     def __post_init__(self) -> None:
         if not MIN_ALPHA <= self.alpha < 1:
             raise DriftguardError(
                 f"alpha is a false-alarm rate from {MIN_ALPHA:f} to below 1, such as 0.01; "
                 f"{self.alpha!r} is not one."
+            )
+        if not 0 <= self.max_accuracy_loss < 1:
+            raise DriftguardError(
+                "max_accuracy_loss is a share from 0 to below 1, such as 0.05 for five points; "
+                f"{self.max_accuracy_loss!r} is not one."
             )
         if self.tests not in get_args(Tests):
             raise DriftguardError(f"tests must be 'all' or 'kl', not {self.tests!r}.")

@@ -25,9 +25,8 @@ class Decision(NamedTuple):
     def of(cls, trial: Trial, findings: Findings | None, criteria: Criteria) -> "Decision":
         calibrated = trial.calibrated
         alone = cls(trial.drifted, calibrated.p_value, calibrated.score, trial.figures)
-        kl_alone = criteria.tests == "kl" or criteria.kl_threshold is not None
         # Permutation is exact, and is to stay so.
-        if findings is None or kl_alone or trial.calibrator.assumes_independence:
+        if findings is None or criteria.kl_alone or trial.calibrator.assumes_independence:
             return alone
         p_value = _nominal_p_value(findings, criteria.alpha)
         test = TestFigures(FAULT_TEST, _DESCRIPTION, findings.evidence, findings.bar, p_value)

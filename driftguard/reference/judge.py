@@ -11,21 +11,29 @@ from driftguard.diagnosis.cause import Cause, CauseKind
 from driftguard.diagnosis.traits import NEEDED_BLOCKS
 from driftguard.errors import DriftguardError, warn
 from driftguard.features.scores import Scores
+from driftguard.impact.impact import Impact
+from driftguard.impact.model import Model
 from driftguard.reference import notes
 from driftguard.reference.baseline import Baseline
 from driftguard.reference.calibration import Choice, choose_calibrator
 from driftguard.reference.criteria import Consecutive, Criteria
 from driftguard.reference.decision import Decision
+from driftguard.reference.explaining import explanations
+from driftguard.reference.fitting import Fitted, fitted
 from driftguard.reference.illustrator import Illustrator
 from driftguard.reference.order import Order
 from driftguard.reference.result import Result
+from driftguard.reference.severity import severity_of
 from driftguard.reference.summary import summarize, too_few_summary, unreadable_summary
 from driftguard.reference.trial import MIN_UNITS, Trial
-from driftguard.rendering.verdict import ExampleImages, ReferenceInfo, Severity
+from driftguard.rendering.verdict import ExampleImages, ReferenceInfo
 from driftguard.stats.dependence import looks_dependent
 from driftguard.stats.sample import Sample, blocks_in
 
 _UNEXPLAINED = Cause("content", "These scores lack the measures that a cause is found from.")
+_ONLY_PREDICTIONS = Cause(
+    "predictions", "The images look as before, but the model's outputs do not."
+)
 
 
 class Judge:
@@ -37,9 +45,10 @@ class Judge:
         info: ReferenceInfo,
         pixels: bool,
         lessons: Lessons,
+        model: Model | None,
     ) -> None:
         """`pixels`: whether results may hold previews."""
-        self.baseline, self.order = baseline, order
+        self.baseline, self.order, self.model = baseline, order, model
         self._scores, self._info, self._pixels = scores, info, pixels
         self._lessons = lessons
         self._baselines = {tuple(baseline.sample.blocks): baseline}
@@ -83,16 +92,13 @@ class Judge:
         findings: Of `examine`, given the camera's past.
         unreadable_share: Where the scores are a sample, and so do not tell it themselves.
         """
-        self._require_comparable(scores)
+        given = self._fitted(scores, criteria)
+        scores = given.scores
         if not len(scores):
-            return self._undecided(scores, criteria, self.choice(criteria.consecutive))
-        baseline = self.baseline_for(blocks_in(scores))
-        batch = Sample.of(scores).only(baseline.sample.blocks)
-        choice = choose_calibrator(
-            baseline, self.order, criteria.consecutive, batch.groups is not None
-        )
+            return self._undecided(given, criteria, self.choice(criteria.consecutive))
+        baseline, batch, choice = self._sides(given, criteria)
         trial = Trial(baseline, choice.calibrator, batch, criteria)
-        result = self._undecided(scores, criteria, choice, trial)
+        result = self._undecided(given, criteria, choice, trial)
         if too_few := trial.shortfall(scores):
             return replace(result, summary=too_few)
         _warn_of_dependence(trial)
@@ -104,20 +110,32 @@ class Judge:
         if not decision.drifted and unreadable_share > notes.MOSTLY_UNREADABLE:
             return replace(result, summary=unreadable_summary(scores))
         faults = findings.faults if findings and decision.drifted else ()
-        causes: tuple[Cause, ...] = ()
-        if decision.drifted:
-            causes = findings.causes if findings else self._causes(scores, baseline, trial)
+        impact = self._impact(baseline, batch, given, criteria, choice)
+        severity = severity_of(decision.drifted, impact, camera=bool(findings), faulty=bool(faults))
+        if severity != "none":
+            if not decision.drifted or (not faults and trial.only_predictions_drifted):
+                causes: tuple[Cause, ...] = (_ONLY_PREDICTIONS,)
+            else:
+                causes = findings.causes if findings else self._causes(scores, baseline, trial)
+            result = replace(
+                result,
+                causes=causes,
+                explained_by=explanations(self._scores, baseline.split, scores, trial),
+                prediction_changes=(
+                    self.model.changes(given.reading) if self.model and given.reading else ()
+                ),
+            )
         result = replace(
             result,
             status="drift" if decision.drifted else "ok",
-            severity=_severity(decision.drifted, findings is not None, bool(faults)),
+            severity=severity,
             faults=faults,
             p_value=decision.p_value,
             score=decision.score,
             kl=trial.figures[0].statistic,
             effect=trial.effect,
             net_effect=trial.effect * trial.calibrated.unusual_share,
-            causes=causes,
+            impact=impact,
             tests=decision.tests,
             examples=self._illustrator.examples(scores, trial),
             plots=self._illustrator.plots(
@@ -139,15 +157,41 @@ class Judge:
                 return findings.causes
         return causes
 
-    def _require_comparable(self, scores: Scores) -> None:
-        own, given = self._scores.fingerprint, scores.fingerprint
-        # Any other block may be missing, but this one the user has asked for.
-        if own.content and not given.content and len(scores):
-            raise DriftguardError(
-                "This reference has a content view of your own. Pass the module to Reference.load("
-                "content=...), or check reference.score(images).with_embeddings(...)."
-            )
-        own.require_comparable(given)
+    def impact(self, scores: Scores, criteria: Criteria) -> Impact | None:
+        """Alone, without the tests."""
+        given = self._fitted(scores, criteria)
+        if given.reading is None:
+            return None
+        baseline, batch, choice = self._sides(given, criteria)
+        return self._impact(baseline, batch, given, criteria, choice)
+
+    def _impact(
+        self, baseline: Baseline, batch: Sample, given: Fitted, criteria: Criteria, choice: Choice
+    ) -> Impact | None:
+        if self.model is None or given.reading is None:
+            return None
+        return self.model.impact(
+            baseline.sample,
+            batch,
+            given.reading,
+            max_accuracy_loss=criteria.max_accuracy_loss,
+            alpha=criteria.harm_alpha or criteria.alpha,
+            consecutive=not choice.calibrator.assumes_independence,
+        )
+
+    def _fitted(self, scores: Scores, criteria: Criteria) -> Fitted:
+        return fitted(scores, self._scores.fingerprint, self.model, tolerant=criteria.tolerant)
+
+    def _sides(self, given: Fitted, criteria: Criteria) -> tuple[Baseline, Sample, Choice]:
+        baseline = self.baseline_for(blocks_in(given.scores))
+        batch = Sample.of(given.scores).only(baseline.sample.blocks)
+        batch = replace(batch, outputs=given.reading.tested if given.reading else None)
+        grouped = batch.groups is not None
+        return (
+            baseline,
+            batch,
+            choose_calibrator(baseline, self.order, criteria.consecutive, grouped),
+        )
 
     def baseline_for(self, blocks: Collection[str]) -> Baseline:
         """On the blocks that both sides hold."""
@@ -162,8 +206,9 @@ class Judge:
         return self._baselines[shared]
 
     def _undecided(
-        self, scores: Scores, criteria: Criteria, choice: Choice, trial: Trial | None = None
+        self, given: Fitted, criteria: Criteria, choice: Choice, trial: Trial | None = None
     ) -> Result:
+        scores = given.scores
         novelty, p_values = trial.novelty_as_given() if trial else (np.empty(0), np.empty(0))
         if overlap := notes.overlap(self._scores, scores):
             warn(overlap)
@@ -172,7 +217,9 @@ class Judge:
             choice.doubt,
             notes.unreadable(scores),
             overlap,
-            *(notes.unshared_blocks(blocks_in(self._scores), blocks_in(scores)) if trial else ()),
+            *given.misfits,
+            given.note,
+            *(notes.unshared_blocks(self._scores, scores) if trial and not given.misfits else ()),
         )
         return Result(
             status="insufficient_data",
@@ -184,6 +231,10 @@ class Judge:
             effect=0.0,
             net_effect=0.0,
             causes=(),
+            explained_by=(),
+            impact=None,
+            prediction_changes=(),
+            misfits=given.misfits,
             n_images=len(scores),
             skipped=scores.skipped,
             summary=too_few_summary(scores, len(scores), MIN_UNITS),
@@ -212,12 +263,6 @@ class Judge:
 
 def _can_show_faults(scores: Scores) -> bool:
     return len(scores) > 0 and NEEDED_BLOCKS.issubset(blocks_in(scores))
-
-
-def _severity(drifted: bool, camera: bool, faulty: bool) -> Severity:
-    if not drifted:
-        return "none"
-    return "notice" if camera and not faulty else "page"
 
 
 def _warn_of_dependence(trial: Trial) -> None:

@@ -7,6 +7,7 @@ import numpy as np
 from driftguard.features.blocks.registry import block_of
 from driftguard.features.scores import Scores
 from driftguard.reference.criteria import Criteria
+from driftguard.stats.sample import blocks_in
 
 NOTABLE_SKIPPED_SHARE = 0.1
 # Beyond this share, the readable images cannot vouch for their batch.
@@ -36,7 +37,10 @@ def overlap(reference: Scores, batch: Scores) -> str | None:
     )
 
 
-def unshared_blocks(of_reference: Sequence[str], of_batch: Sequence[str]) -> Iterator[str]:
+def unshared_blocks(reference: Scores, batch: Scores) -> Iterator[str]:
+    of_reference, of_batch = blocks_in(reference), blocks_in(batch)
+    if "embedding" in batch.table and "content" not in of_batch:
+        of_batch += ("content",)
     if extra := _listed([column for column in of_batch if column not in of_reference]):
         yield f"Rebuilding the reference would add a comparison of {extra}, which it lacks."
     if missing := _listed([column for column in of_reference if column not in of_batch]):

@@ -15,6 +15,8 @@ from driftguard.features.embedder import pretrained_name
 from driftguard.features.scores import Scores
 from driftguard.features.scoring import Scorer
 from driftguard.features.settings import Settings
+from driftguard.impact.impact import DEFAULT_MAX_ACCURACY_LOSS
+from driftguard.impact.model import Model
 from driftguard.reference import advice
 from driftguard.reference.baseline import Baseline
 from driftguard.reference.building import Groups, learn, with_groups, with_scores
@@ -37,6 +39,8 @@ from driftguard.storage.errors import IsAFolder
 from driftguard.storage.files import read_bytes, write_atomically
 from driftguard.storage.names import public_name
 
+_OF_THE_MODEL = ("predicted", "confidence", "label", "detections")
+
 
 class Reference:
     """Immutable. Made by `Reference.build` or `Reference.load`."""
@@ -44,7 +48,9 @@ class Reference:
     def __init__(self, stored: Stored, device: str, content: Callable[[Any], Any] | None) -> None:
         scores, manifest = stored.scores, stored.manifest
         fingerprint = scores.fingerprint
-        baseline = Baseline(scores, Sample.of(scores))
+        model = Model.of(scores.table, manifest.added_from)
+        outputs = model.own.tested if model else None
+        baseline = Baseline(scores, replace(Sample.of(scores), outputs=outputs))
         order = manifest.order or Order.of_format_1(
             scores, manifest.ordered, lambda: baseline.dependent_within_kinds
         )
@@ -68,7 +74,9 @@ class Reference:
             fingerprint.weights_sha256,
         )
         lessons = Lessons(stored.rehearsal.get(network.NAME), manifest.added_from)
-        self.judge = Judge(scores, baseline, order, self._info, manifest.keep_pixels, lessons)
+        self.judge = Judge(
+            scores, baseline, order, self._info, manifest.keep_pixels, lessons, model
+        )
 
     @classmethod
     def build(
@@ -142,6 +150,7 @@ class Reference:
         tests: Tests = "all",
         kl_threshold: float | None = None,
         consecutive: bool | None = None,
+        max_accuracy_loss: float = DEFAULT_MAX_ACCURACY_LOSS,
         progress: bool = False,
     ) -> Result:
         """Decide whether a batch has drifted.
@@ -152,11 +161,14 @@ class Reference:
         kl_threshold: Call drift when KL passes this, as the paper does, whatever alpha is.
         consecutive: The batch is one stretch of time, to be judged against the way the
             reference's stretches vary. By default, whether the reference is `ordered`.
+        max_accuracy_loss: A model that loses more than this, beyond chance, is hurt.
         """
         in_time: Consecutive = (
             (self.ordered or "unsaid") if consecutive is None else bool(consecutive)
         )
-        criteria = Criteria(float(alpha), float(min_effect), tests, kl_threshold, in_time)
+        criteria = Criteria(
+            float(alpha), float(min_effect), tests, kl_threshold, in_time, float(max_accuracy_loss)
+        )
         scores = with_groups(self.score(images, progress=progress), groups)
         return self.judge.check(scores, criteria)
 
@@ -167,10 +179,12 @@ class Reference:
         with the whole mixture.
         """
         added = with_groups(self.score(images), groups)
+        added = added.with_logged_content() if self.scores.fingerprint.content else added
         return self._with(Scores.concat([self.scores, added]), self._stored.manifest.added_from)
 
     def replaced_by(self, scores: Scores) -> "Reference":
         """A reference of these scores, with this one's settings and kind of order."""
+        scores = scores.with_logged_content() if self.scores.fingerprint.content else scores
         return self._with(scores, added_from=len(scores))
 
     def _with(self, scores: Scores, added_from: int) -> "Reference":
@@ -221,5 +235,6 @@ def _identity(stored: Stored) -> str:
     digest = hashlib.sha256(table.column("digest").astype("<i8").tobytes())
     fingerprint = stored.scores.fingerprint.to_header()["fingerprint"]
     described = [list(fingerprint.values()), table.values("group"), stored.manifest.ordered]
+    described += [table.values(name) for name in _OF_THE_MODEL if name in table]
     digest.update(json.dumps(described).encode())
     return digest.hexdigest()[:12]

@@ -7,7 +7,8 @@ from typing import Any
 
 import pandas as pd
 
-from driftguard.diagnosis.cause import Cause
+from driftguard.diagnosis.cause import Cause, Explanation
+from driftguard.impact.impact import Impact, PredictionChange
 from driftguard.rendering import report
 from driftguard.rendering.verdict import TestFigures, Verdict
 from driftguard.storage.files import write_atomically
@@ -30,6 +31,11 @@ class Result(Verdict):
         """These images and pictures, under a verdict that `to_dict` gave."""
         nested: dict[str, Any] = {
             "causes": tuple(Cause(**cause) for cause in verdict["causes"]),
+            "explained_by": tuple(Explanation(**each) for each in verdict["explained_by"]),
+            "impact": verdict["impact"] and Impact(**verdict["impact"]),
+            "prediction_changes": tuple(
+                PredictionChange(**change) for change in verdict["prediction_changes"]
+            ),
             "tests": tuple(TestFigures(**test) for test in verdict["tests"]),
             "notes": tuple(verdict["notes"]),
             "skipped": self.skipped,

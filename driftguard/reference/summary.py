@@ -1,10 +1,25 @@
-"""The verdict in a sentence."""
+"""The verdict in a few sentences."""
 
 from driftguard.features.scores import Scores
+from driftguard.rendering.impact_wording import (
+    accuracy_sentence,
+    changes_sentence,
+    explanation_sentence,
+)
 from driftguard.rendering.verdict import Verdict
 
 
 def summarize(verdict: Verdict) -> str:
+    sentences = (
+        _of_the_images(verdict),
+        explanation_sentence(verdict.explained_by),
+        changes_sentence(verdict.prediction_changes),
+        accuracy_sentence(verdict.impact) if verdict.impact else "",
+    )
+    return " ".join(filter(None, sentences))
+
+
+def _of_the_images(verdict: Verdict) -> str:
     images = f"these {verdict.n_images:,} images"
     if verdict.kl_threshold is not None:
         side = "above" if verdict.status == "drift" else "within"

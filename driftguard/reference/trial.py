@@ -8,9 +8,10 @@ from numpy.typing import NDArray
 
 from driftguard.features.scores import Scores
 from driftguard.reference.baseline import Baseline
-from driftguard.reference.criteria import Criteria
+from driftguard.reference.criteria import DEFAULT_ALPHA, Criteria
 from driftguard.reference.summary import too_few_summary
 from driftguard.rendering.verdict import TestFigures
+from driftguard.stats import outputs
 from driftguard.stats.calibrator import Calibrated, Calibrator
 from driftguard.stats.comparison import Comparison, Side, describe_test
 from driftguard.stats.effect import effect_size
@@ -37,7 +38,8 @@ class Trial:
         units = self.batch[counted].unit_starts()
         if len(units) < MIN_UNITS and not calibrator.assumes_independence:
             units = np.arange(len(counted))
-        self._side = Side(self.projection[counted], units)
+        self.side = Side(self.projection[counted], units)
+        self.unit_rows = self.rows[counted][units]  # the first of each, in the input
 
     def novelty_as_given(self) -> tuple[NDArray[np.floating], NDArray[np.floating]]:
         """Each image's novelty and its p-value, in the input's order."""
@@ -46,10 +48,10 @@ class Trial:
 
     def shortfall(self, scores: Scores) -> str | None:
         """Why there can be no verdict, if there cannot."""
-        units, alpha = len(self._side.unit_starts), self._criteria.alpha
+        units, alpha = len(self.side.unit_starts), self._criteria.alpha
         if units < MIN_UNITS:
             return too_few_summary(scores, units, MIN_UNITS)
-        smallest = self.calibrator.smallest_p_value(self._side)
+        smallest = self.calibrator.smallest_p_value(self.side)
         if self._criteria.kl_threshold is not None or smallest <= alpha:
             return None
         return (
@@ -60,8 +62,8 @@ class Trial:
 
     @cached_property
     def comparison(self) -> Comparison:
-        held_out, side = self._split.held_out, self._side
-        looks_for_faults = self.calibrator.assumes_independence and not self._kl_alone
+        held_out, side = self._split.held_out, self.side
+        looks_for_faults = self.calibrator.assumes_independence and not self._criteria.kl_alone
         if looks_for_faults and (evidence := self._baseline.fault_evidence):
             held_out = self._baseline.held_out_with_evidence
             side = replace(side, evidence=evidence(self.batch[self._counted].blocks))
@@ -98,13 +100,21 @@ class Trial:
         return self.calibrated.p_value <= criteria.alpha and self.effect > criteria.min_effect
 
     @cached_property
-    def _deciding(self) -> NDArray[np.bool_]:
-        names = self.calibrator.tests(self.comparison)
-        return np.array([name == "kl" or not self._kl_alone for name in names])
+    def only_predictions_drifted(self) -> bool:
+        """Whether the images by themselves would pass, even at the usual alpha."""
+        of_outputs = np.isin(self.calibrator.tests(self.comparison), outputs.TEST) & self._deciding
+        if not of_outputs.any():
+            return False
+        alpha = max(self._criteria.alpha, DEFAULT_ALPHA)
+        rest = self._deciding & ~of_outputs
+        return self.calibrator.calibrate(self.batch, self.comparison, alpha, rest).p_value > alpha
 
-    @property
-    def _kl_alone(self) -> bool:
-        return self._criteria.tests == "kl" or self._criteria.kl_threshold is not None
+    @cached_property
+    def _deciding(self) -> NDArray[np.bool_]:
+        names = np.array(self.calibrator.tests(self.comparison))
+        if self._criteria.kl_alone:
+            return np.asarray(names == "kl")
+        return np.asarray((names != outputs.TEST) | (self.projection.outputs is not None))
 
 
 def _without_stray_copies(digests: NDArray[np.int64]) -> Rows:

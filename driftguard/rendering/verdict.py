@@ -6,8 +6,9 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from driftguard.diagnosis.cause import Cause, Fault
+from driftguard.diagnosis.cause import Cause, Explanation, Fault
 from driftguard.images.item import Skipped
+from driftguard.impact.impact import Impact, PredictionChange
 
 USUAL_ALPHA = 0.01
 
@@ -82,6 +83,9 @@ class Verdict:
     effect: float
     net_effect: float  # less the normal variation over time; the size that people are shown
     causes: tuple[Cause, ...]
+    explained_by: tuple[Explanation, ...]  # several only where they pick out the same images
+    impact: Impact | None  # None unless both sides have predictions and the reference has labels
+    prediction_changes: tuple[PredictionChange, ...]  # where there is drift or harm
     n_images: int
     skipped: tuple[Skipped, ...]
     summary: str
@@ -94,8 +98,13 @@ class Verdict:
     notes: tuple[str, ...]
     reference: ReferenceInfo
     faults: tuple[Fault, ...] = field(repr=False)
+    misfits: tuple[str, ...] = field(repr=False)  # those notes that a monitor's owner must act on
     examples: ExampleImages = field(repr=False, compare=False)
     plots: PlotData | None = field(repr=False, compare=False)  # None when there are no tests
+
+    @property
+    def harmful(self) -> bool:
+        return self.impact is not None and self.impact.harmful
 
     @property
     def significant(self) -> bool:

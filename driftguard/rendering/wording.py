@@ -32,6 +32,7 @@ _CAUSE_HEADLINES: dict[CauseKind, str] = {
     "frozen": "The picture is frozen",
     "blank": "The images are blank",
     "content": "The images show something different",
+    "predictions": "The model's predictions have changed",
 }
 SMALL = "small"
 _SMALLEST_NET_EFFECT = 0.05
@@ -40,7 +41,9 @@ _SMALLEST_P_VALUE = 1e-6
 
 
 def grade(window: Verdict | WindowSummary) -> str:
-    """Its status, but for drift that is only a notice. A key of `GRADE_NAMES`."""
+    """Its status, but for drift that is only a notice, and for harm. A key of `GRADE_NAMES`."""
+    if window.severity == "page" and window.status == "ok":
+        return "drift"
     return "notice" if window.severity == "notice" else window.status
 
 
@@ -51,6 +54,8 @@ def headline(result: Verdict) -> str:
         if len(result.skipped) > result.n_images:
             return "Most files could not be read"
         return "Too few images to judge"
+    if result.harmful and (result.status == "ok" or result.causes[0].kind == "predictions"):
+        return "The model is losing accuracy"
     if result.status == "ok":
         if result.kl_threshold is not None:
             return "KL is within the fixed threshold"

@@ -13,11 +13,12 @@ import torch
 from numpy.typing import NDArray
 
 from driftguard.features.blocks.registry import block_of
+from driftguard.stats import outputs
 from driftguard.stats.kde import Kernel, divergence
 from driftguard.stats.projection import Projection
 from driftguard.stats.sample import Rows
 
-_SINGLE_MEASURES = ("one_measure", "one_place", "spread", "fault")
+_SINGLE_MEASURES = ("one_measure", "one_place", "spread", "fault", outputs.TEST)
 NOISE_ALLOWANCE = 2.5  # standard errors; the largest of many measures moves this far by chance
 MOST_NOVEL_SHARE = 0.1
 # A measure that hardly varies among these images must not turn one odd image into a large z.
@@ -29,6 +30,7 @@ _DESCRIPTIONS = {
     "one_place": "The single place in the frame that changed most",
     "spread": "How far images lie from the usual, on average",
     "fault": "How much the images look like any one fault, rehearsed on the reference",
+    outputs.TEST: "The predicted class, or the measure of the model's outputs, that moved most",
     "far_off": "A few images unlike any in the reference",
     "repeats": "The share of images that repeat another exactly",
     "stillness": "How little the images differ from each other",
@@ -76,6 +78,8 @@ class Side:
             "spread": np.column_stack([block.distance for block in blocks.values()]),
             **({} if self.evidence is None else {"fault": self.evidence}),
         }
+        if self.projection.outputs is not None:
+            by_image[outputs.TEST] = self.projection.outputs
         return {name: self.unit_means(values) for name, values in by_image.items()}
 
     def unit_means(self, values: Floats) -> Floats:
@@ -106,9 +110,10 @@ class Comparison:
 
         weights = _novelty_weights(np.r_[held_out.projection.novelty, batch.projection.novelty])
         held_out_weights, batch_weights = np.split(weights, [len(held_out.projection)])
-        self._lay_out(
-            self._columns(held_out, held_out_weights), self._columns(batch, batch_weights)
-        )
+        sides = self._columns(held_out, held_out_weights), self._columns(batch, batch_weights)
+        if outputs.TEST in self._singles:
+            _without_absent_classes(*sides)
+        self._lay_out(*sides)
 
     def _columns(self, side: Side, novelty_weights: Floats) -> dict[str, Floats]:
         return side.columns | {
@@ -199,6 +204,13 @@ class Comparison:
 
 def describe_test(name: str) -> str:
     return _DESCRIPTIONS.get(name) or block_of(name).description
+
+
+def _without_absent_classes(held_out: dict[str, Floats], batch: dict[str, Floats]) -> None:
+    present = np.any([side[outputs.TEST].any(axis=0) for side in (held_out, batch)], axis=0)
+    present[0] = True
+    for side in (held_out, batch):
+        side[outputs.TEST] = side[outputs.TEST][:, present]
 
 
 def _sized(test: str, moves: Floats) -> Floats:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from scipy.special import logsumexp
 
 from driftguard.features.blocks.registry import BLOCKS
+from driftguard.stats import outputs
 from driftguard.stats.calibrator import Calibrated
 from driftguard.stats.comparison import Comparison, Side, Subsets
 from driftguard.stats.sample import Sample
@@ -21,6 +22,7 @@ ROWS_AT_ONCE = 1024
 SEED = 0
 # Against each other test. This one stands for every fault at once.
 FAULT_WEIGHT = 4.0
+PREDICTIONS_WEIGHT = 4.0  # and this one for every class
 
 _TAIL_SHARES = np.r_[1, 0.75, 0.5, 0.25, np.geomspace(1e-1, 1e-6, 11)]
 _QUARTILE = 3
@@ -60,6 +62,7 @@ class PermutationCalibrator:
     ) -> Calibrated:
         dominant = np.isin(comparison.names, [b.column for b in BLOCKS if b.dominant])
         weights = np.where(np.isin(comparison.names, "fault"), FAULT_WEIGHT, 1.0)
+        weights[np.isin(comparison.names, outputs.TEST)] = PREDICTIONS_WEIGHT
         weights[dominant] = weights[~dominant].sum()
         return permutation_test(comparison, alpha, weights * deciding)
 

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from driftguard.features.blocks.registry import block_of
 from driftguard.stats.normal_scores import NormalScores
+from driftguard.stats.outputs import OutputSpace
 from driftguard.stats.sample import Rows, Sample
 
 RIDGE = 0.1
@@ -35,6 +36,7 @@ class Projection:
 
     blocks: dict[str, Projected]
     nll: Floats
+    outputs: Floats | None = None  # of the model, where both sides have them
 
     @staticmethod
     def concat(parts: "list[Projection]") -> "Projection":
@@ -44,14 +46,18 @@ class Projection:
             )
             for name in parts[0].blocks
         }
-        return Projection(blocks, np.concatenate([part.nll for part in parts]))
+        outputs = [part.outputs for part in parts if part.outputs is not None]
+        nll = np.concatenate([part.nll for part in parts])
+        return Projection(blocks, nll, np.concatenate(outputs) if outputs else None)
 
     def __len__(self) -> int:
         return len(self.nll)
 
     def __getitem__(self, rows: Rows) -> "Projection":
         blocks = {name: Projected(*(part[rows] for part in b)) for name, b in self.blocks.items()}
-        return Projection(blocks, self.nll[rows])
+        return Projection(
+            blocks, self.nll[rows], None if self.outputs is None else self.outputs[rows]
+        )
 
     @property
     def novelty(self) -> Floats:
@@ -65,10 +71,14 @@ class Projector:
 
     def __init__(self, sample: Sample) -> None:
         self._spaces = {name: _Space(name, block) for name, block in sample.tested.items()}
+        self._outputs = sample.outputs and OutputSpace(sample.outputs)
 
     def project(self, sample: Sample) -> Projection:
         blocks = {name: space.project(sample.blocks[name]) for name, space in self._spaces.items()}
-        return Projection(blocks, sample.nll)
+        outputs = (
+            self._outputs.project(sample.outputs) if self._outputs and sample.outputs else None
+        )
+        return Projection(blocks, sample.nll, outputs)
 
 
 class _Space:

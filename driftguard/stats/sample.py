@@ -1,7 +1,7 @@
 """Scores as plain arrays, and their division into independent units."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from driftguard.features.blocks.registry import BLOCKS, block_of
 from driftguard.features.scores import Scores
+from driftguard.stats.outputs import Outputs
 
 Rows = NDArray[np.intp]
 
@@ -19,6 +20,7 @@ class Sample:
     blocks: dict[str, NDArray[Any]]
     digests: NDArray[np.int64]
     groups: Rows | None  # a number for each image's group
+    outputs: Outputs | None = None
 
     @classmethod
     def of(cls, scores: Scores) -> "Sample":
@@ -40,6 +42,7 @@ class Sample:
             {name: block[rows] for name, block in self.blocks.items()},
             self.digests[rows],
             None if self.groups is None else self.groups[rows],
+            self.outputs and self.outputs[rows],
         )
 
     def some(self, count: int) -> "Sample":
@@ -48,7 +51,7 @@ class Sample:
 
     def only(self, columns: Collection[str]) -> "Sample":
         blocks = {column: block for column, block in self.blocks.items() if column in columns}
-        return Sample(blocks, self.digests, self.groups)
+        return replace(self, blocks=blocks)
 
     @property
     def tested(self) -> dict[str, NDArray[np.float32]]:

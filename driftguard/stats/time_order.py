@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import stdtr, stdtrit
 
+from driftguard.stats import outputs
 from driftguard.stats.calibrator import Calibrated
 from driftguard.stats.comparison import Comparison, Side
 from driftguard.stats.kde import Kernel, divergence
@@ -35,6 +36,9 @@ LESSER_WEIGHT = 0.25
 USUAL_QUANTILE = 0.95  # of healthy stretches' distances: a shift up to this is normal variation
 FAR_OFF_RANK = 3
 MIN_STILLNESS_SD = 0.3
+MIN_PREDICTIONS_SD = 0.3
+# Standard errors. A model that never varied in the reference must not drift by one odd frame.
+PREDICTIONS_FLOOR = 2.0
 # A few frames this novel to the rest of their own reference are a glitch, and no part of normal.
 # More may be a window that someone has accepted.
 STRAY_NOVELTY, MAX_STRAYS, MAX_STRAY_SHARE = 8.0, 15, 0.03
@@ -61,12 +65,14 @@ class TimeOrderCalibrator:
             parts = _projected_by_the_others(sample)
         self._reference = _Series(Projection.concat(parts), sample.digests)
         self._projector = _projector(sample, np.arange(len(sample)))
-        self._names = ["kl", *sample.tested, *LESSER_TESTS[1:]]
+        self._of_outputs = [outputs.TEST] if sample.outputs else []
+        self._names = ["kl", *sample.tested, *self._of_outputs, *LESSER_TESTS[1:]]
         self._healthy: dict[int, Floats] = {}
         unseen = np.clip(MIN_SD_PER_SLOW_SHARE * _slow_share(parts), MIN_SD, MAX_MIN_SD)
         self._min_sd = unseen * np.where(self._are_distances(), 1, MIN_SD_RATIO_OF_DISTANCES)
         self._min_sd[self._names.index("repeats")] = MIN_SD
         self._min_sd[self._names.index("stillness")] = MIN_STILLNESS_SD
+        self._min_sd[np.isin(self._names, outputs.TEST)] = max(unseen, MIN_PREDICTIONS_SD)
 
     def tests(self, comparison: Comparison) -> list[str]:
         return self._names
@@ -85,7 +91,7 @@ class TimeOrderCalibrator:
         kernel = Kernel.covering(np.r_[nll, batch.nll], float(nll.std()), len(batch))
         kl = divergence(kernel.masses(batch.nll).mean(axis=0), kernel.masses(nll).mean(axis=0))
         series = _Series(self._projector.project(batch), batch.digests)
-        observed = _statistics(series, slice(None), float(kl), length)
+        observed = self._statistics(series, slice(None), float(kl), length)
 
         stretches = count / length
         freedom = min(DEGREES_OF_FREEDOM_PER_STRETCH * stretches, MAX_DEGREES_OF_FREEDOM)
@@ -126,9 +132,27 @@ class TimeOrderCalibrator:
                 stretch = slice(start, start + length)
                 inside = masses[stretch].sum(axis=0)
                 kl = divergence(inside / length, (total - inside) / last)
-                rows.append(_statistics(self._reference, stretch, float(kl), length))
+                rows.append(self._statistics(self._reference, stretch, float(kl), length))
             self._healthy[length] = np.array(rows)
         return self._healthy[length]
+
+    def _statistics(self, series: _Series, rows: slice, kl: float, stretch_length: int) -> Floats:
+        projection, digests = series.projection, series.digests[rows]
+        blocks = projection.blocks.values()
+        distance = np.array([block.distance[rows] for block in blocks])
+        moved = 0 if projection.outputs is None else np.abs(projection.outputs[rows].mean(0)).max()
+        return np.array(
+            [
+                kl,
+                # Whitening has shrunk the ways in which the reference varies, such as day to night.
+                *(np.linalg.norm(block.whitened[rows].mean(axis=0)) for block in blocks),
+                *(moved + PREDICTIONS_FLOOR / np.sqrt(stretch_length) for _ in self._of_outputs),
+                distance.mean(axis=1).max(),
+                np.quantile(distance.max(axis=0), 1 - (FAR_OFF_RANK - 0.5) / stretch_length),
+                1 - len(np.unique(digests)) / len(digests),
+                -np.log(projection.blocks["thumbnail"].normal[rows].std(axis=0).mean() + 1e-3),
+            ]
+        )
 
     def _symmetrized(self, statistics: Floats) -> Floats:
         return np.where(self._are_distances(), np.log(statistics.clip(min=0) + 1e-3), statistics)
@@ -165,19 +189,3 @@ def _slow_share(parts: list[Projection]) -> float:
         total = sum(np.square(values).mean(axis=0).sum() for values in whitened)
         shares.append(between / (total + 1e-9))
     return float(np.mean(shares))
-
-
-def _statistics(series: _Series, rows: slice, kl: float, stretch_length: int) -> Floats:
-    blocks, digests = series.projection.blocks.values(), series.digests[rows]
-    distance = np.array([block.distance[rows] for block in blocks])
-    return np.array(
-        [
-            kl,
-            # Whitening has shrunk the ways in which the reference varies, such as day to night.
-            *(np.linalg.norm(block.whitened[rows].mean(axis=0)) for block in blocks),
-            distance.mean(axis=1).max(),
-            np.quantile(distance.max(axis=0), 1 - (FAR_OFF_RANK - 0.5) / stretch_length),
-            1 - len(np.unique(digests)) / len(digests),
-            -np.log(series.projection.blocks["thumbnail"].normal[rows].std(axis=0).mean() + 1e-3),
-        ]
-    )

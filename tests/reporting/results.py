@@ -45,6 +45,10 @@ def drifted(prefix="incoming/frame", pixels=True, **changes):
         change_map=np.pad([[-3.0]], ((1, 6), (5, 2))),
     )
     result = Result(
+        explained_by=(),
+        impact=None,
+        prediction_changes=(),
+        misfits=(),
         status="drift",
         severity="page",
         faults=(),
