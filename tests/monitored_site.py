@@ -101,8 +101,11 @@ def names(paths):
     return sorted(map(str, paths))
 
 
-def _toml(keys):
-    return "\n".join(
-        f"{key} = {str(value).lower() if isinstance(value, bool) else repr(value)}"
-        for key, value in keys.items()
-    )
+def _toml(keys, between="\n"):
+    return between.join(f"{key} = {_value(value)}" for key, value in keys.items())
+
+
+def _value(value):
+    if isinstance(value, dict):
+        return f"{{ {_toml(value, ', ')} }}"
+    return str(value).lower() if isinstance(value, bool) else repr(value)

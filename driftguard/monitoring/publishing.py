@@ -89,7 +89,7 @@ class Publisher:
             version = self._versions.get(window.segment, window.reference_version)
             stored = stored_verdict(window)
             criteria = Criteria(
-                stored["alpha"], stored["min_effect"], consecutive=window.consecutive
+                stored["alpha"], stored["min_effect"], consecutive=window.consecutive, tolerant=True
             )
             # Only for its pictures: the verdict also drew on the windows before it.
             result = self._versions.load(version).judge.check(scores, criteria, unreadable_share=0)

@@ -8,6 +8,11 @@ from driftguard.monitoring.alerting.messages import format_time, plain
 from driftguard.monitoring.config.file import Monitor
 from driftguard.monitoring.ledger.schema import WindowRow
 from driftguard.monitoring.windows.watch import News, Step
+from driftguard.rendering.impact_wording import (
+    accuracy_sentence,
+    changes_sentence,
+    explanation_sentence,
+)
 from driftguard.rendering.wording import size_in_words
 
 
@@ -33,7 +38,9 @@ def tell_of_drift(
             closing = detail(_whats_over(news), _recovery(step), _advice(window, step))
             to_notice = step.severity == "notice"
             incidents.close("drift", segment, closing, silent=news.silent, to_notice=to_notice)
-    if not step.news and window.alerting and step.result.status == "drift":
+    # While the model is hurt, a window that is too small to show it must not say otherwise.
+    telling = step.result.harmful if step.state.harm.open else step.result.status == "drift"
+    if not step.news and window.alerting and telling:
         incidents.open("drift", segment, detail(*drift()), step.severity)
 
 
@@ -44,8 +51,13 @@ def _describe(
     causes = sorted(result.causes, key=lambda cause: cause.kind not in first[:1])
     cause = f"{causes[0].kind}. {plain(causes[0].message)}" if causes else "not identified"
     since = format_time(window.drift_started or window.start_time, monitor.zone)
+    accuracy = accuracy_sentence(result.impact) if result.impact else ""
     return [
+        accuracy if result.harmful else "",
         f"Likely cause: {cause}",
+        plain(explanation_sentence(result.explained_by)),
+        plain(changes_sentence(result.prediction_changes)),
+        "" if result.harmful else accuracy,
         f"Size of the shift: {size_in_words(result)}, "
         f"p = {result.p_value:.2g} in the latest {result.n_images} images",
         f"Drifting since: {since}",
@@ -55,9 +67,13 @@ def _describe(
 def _advice(window: WindowRow, step: Step) -> str:
     if step.severity != "notice" or step.state.faults:
         return ""
+    reason = (
+        "No fault is found, but the scene has left what the reference covers. Faults still page."
+        if step.result.calibration == "time_order" or not step.result.impact
+        else "A loss of accuracy still pages."
+    )
     return (
-        "No fault is found, but the scene has left what the reference covers. Faults still page. "
-        "If this is normal, extend the reference: "
+        f"{reason} If this is normal, extend the reference: "
         f"driftguard versions accept CONFIG {window.number} --add"
     )
 
@@ -74,6 +90,8 @@ def _whats_over(news: News) -> str:
 
 def _whats_left(step: Step) -> str:
     kinds = [fault.kind for fault in step.state.faults]
+    if step.state.harm.open and not kinds:
+        return "The model is still losing accuracy."
     return (
         f"Still there: {_listed(kinds)}."
         if kinds
@@ -82,9 +100,13 @@ def _whats_left(step: Step) -> str:
 
 
 def _recovery(step: Step) -> str:
-    if step.severity == "none":
-        return f"The latest windows match the reference (shift {step.result.net_effect:.2f})."
-    return "It is now a page." if step.severity == "page" else ""
+    if step.severity == "page":
+        return "It is now a page."
+    accuracy = accuracy_sentence(step.result.impact) if step.result.impact else ""
+    if step.severity == "notice":
+        return accuracy
+    match = f"The latest windows match the reference (shift {step.result.net_effect:.2f})."
+    return f"{match} {accuracy}".strip()
 
 
 def _listed(kinds: Sequence[CauseKind]) -> str:

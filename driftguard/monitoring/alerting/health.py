@@ -17,6 +17,7 @@ from driftguard.monitoring.ledger.schema import ImageRow, SegmentRow, newest_win
 from driftguard.monitoring.references.files import reference_location
 from driftguard.monitoring.references.versions import Roster
 from driftguard.monitoring.sources.arrivals import Arrival
+from driftguard.rendering.verdict import Verdict
 from driftguard.storage.names import public_name
 
 MIN_FILES = 10  # before their unreadable share is judged
@@ -27,7 +28,7 @@ LEAST_USUAL_SHARE = 0.01
 UNJUDGED_WINDOWS, UNJUDGED_IMAGES = 3, 50
 MAX_UNKNOWN_SEGMENTS = 100  # open at once; a wrong pattern can make a segment of every file
 
-_OF_WATCHED_SEGMENTS: tuple[Kind, ...] = ("drift", "silence", "unreadable", "no_verdict")
+_OF_WATCHED_SEGMENTS: tuple[Kind, ...] = ("drift", "silence", "unreadable", "no_verdict", "misfit")
 
 
 def check_silence(
@@ -116,6 +117,14 @@ def check_verdicts(session: Session, incidents: Incidents, segment: SegmentRow) 
 
 def _mostly_unreadable(result: dict[str, Any]) -> bool:
     return bool(len(result["skipped"]) > result["n_images"])
+
+
+def check_fit(incidents: Incidents, segment: str, result: Verdict) -> None:
+    if result.misfits:
+        news = f"Only the images are being judged. {' '.join(result.misfits)}"
+        incidents.open("misfit", segment, plain(news))
+    elif result.n_images:
+        incidents.close("misfit", segment, "The latest window's outputs fit the reference.")
 
 
 def check_unknown_segments(

@@ -15,7 +15,7 @@ from driftguard.monitoring.ledger.schema import AlertRow, IncidentRow, SegmentRo
 from driftguard.rendering.verdict import Severity
 
 Kind = Literal[
-    "drift", "silence", "unreadable", "no_verdict", "unknown_segment", "failure", "blind"
+    "drift", "silence", "unreadable", "no_verdict", "unknown_segment", "failure", "blind", "misfit"
 ]
 Change = Literal["opened", "worsened", "closed"]
 Event = Change | Literal["eased", "downgraded", "reminder", "mentioned"]

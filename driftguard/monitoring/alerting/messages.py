@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo
 from driftguard.monitoring.alerting.channels import Message
 from driftguard.monitoring.config.file import Monitor
 from driftguard.monitoring.ledger.schema import AlertRow
+from driftguard.rendering.impact_wording import HURT
 
 _MAX_LISTED = 10
 _TROUBLES = {  # what it is called, and what its end is called
@@ -17,6 +18,7 @@ _TROUBLES = {  # what it is called, and what its end is called
     "no_verdict": ("windows without a verdict", "windows have verdicts again"),
     "unknown_segment": ("images without a reference", "images have a reference"),
     "failure": ("the monitor is failing", "the monitor works again"),
+    "misfit": ("the model's outputs do not fit the reference", "the model's outputs fit again"),
     "blind": ("the monitor may miss gross shifts", ""),
 }
 
@@ -45,7 +47,9 @@ def compose(monitor: Monitor, alerts: Sequence[AlertRow]) -> Message:
         return Message(f"Resolved: {subject}: {relief}", body, "success")
     if event == "eased":
         return Message(f"Update: {subject}: one fault is over", body, "info")
-    if event == "worsened":
+    if all(alert.detail.startswith(HURT) for alert in alerts):
+        trouble = "the model is losing accuracy"
+    elif event == "worsened":
         trouble = "a new or worse fault"
     if alerts[0].incident.severity == "notice":
         return Message(f"Notice: {subject}: {trouble}", body, "info")

@@ -11,6 +11,7 @@ from zoneinfo import ZoneInfo
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from driftguard.errors import DriftguardError
+from driftguard.impact.impact import DEFAULT_MAX_ACCURACY_LOSS
 from driftguard.monitoring.alerting.channels import Channel
 from driftguard.monitoring.config import values
 from driftguard.reference.criteria import (
@@ -37,6 +38,7 @@ class Monitor(_Table):
     timezone: values.TimeZone = "UTC"
 
     pattern: values.Pattern | None = None
+    columns: values.Columns = None
     capture_time: values.CaptureTime = False
     start: values.Moment | None = None
     settle: values.Duration = timedelta(minutes=1)
@@ -47,6 +49,7 @@ class Monitor(_Table):
 
     false_alert_every: int = Field(1000, ge=10, le=100_000)
     min_effect: float = Field(DEFAULT_MIN_EFFECT, ge=0)
+    max_accuracy_loss: float = Field(DEFAULT_MAX_ACCURACY_LOSS, ge=0, lt=1)
     consecutive: bool = True
     device: values.Device = "auto"
     keep_pixels: bool = True
@@ -72,7 +75,13 @@ class Monitor(_Table):
 
     def criteria(self, alpha: float = DEFAULT_ALPHA) -> Criteria:
         consecutive: Consecutive = "if_time" if self.consecutive else False
-        return Criteria(max(alpha, MIN_ALPHA), self.min_effect, consecutive=consecutive)
+        return Criteria(
+            max(alpha, MIN_ALPHA),
+            self.min_effect,
+            consecutive=consecutive,
+            max_accuracy_loss=self.max_accuracy_loss,
+            tolerant=True,
+        )
 
     @model_validator(mode="after")
     def _one_schedule(self) -> Self:

@@ -1,6 +1,7 @@
 """The kinds of value in a configuration file, each with its own check."""
 
 import re
+from dataclasses import replace
 from datetime import UTC, date, datetime, time, timedelta
 from pathlib import Path, PureWindowsPath
 from typing import Annotated, Literal, get_args
@@ -12,6 +13,7 @@ from pydantic import AfterValidator, BeforeValidator, PlainValidator, Validation
 from driftguard.diagnosis.cause import CauseKind
 from driftguard.errors import DriftguardError
 from driftguard.images.capture_times import CaptureTimes
+from driftguard.images.logged.roles import Roles
 from driftguard.images.patterns import PathPattern
 from driftguard.monitoring.alerting.channels import Channel
 from driftguard.monitoring.config.date_folders import DateFolders
@@ -132,6 +134,12 @@ def _page_on(value: object) -> object:
     return kinds
 
 
+def _columns(value: object) -> Roles:
+    if not isinstance(value, dict):
+        raise DriftguardError('it must be a table, such as { id = "request", probabilities = "p" }')
+    return replace(Roles.of(value), needs_label=False)
+
+
 def _one_or_many(value: object) -> tuple[object, ...]:
     return tuple(value) if isinstance(value, list) else (value,)
 
@@ -148,6 +156,7 @@ Cron = Annotated[str, AfterValidator(_cron)]
 Device = Annotated[str, AfterValidator(_device)]
 Pattern = Annotated[str, AfterValidator(_pattern)]
 CaptureTime = Annotated[bool | str, PlainValidator(_capture_time)]
+Columns = Annotated[Roles | None, PlainValidator(_columns)]
 MonitorName = Annotated[str, AfterValidator(_monitor_name)]
 PageOn = Annotated[Literal["any"] | tuple[CauseKind, ...] | None, PlainValidator(_page_on)]
 Layout = Annotated[DateFolders, PlainValidator(DateFolders.parse)]

@@ -67,6 +67,7 @@ class SegmentRow(Base):
     calm_windows: Mapped[int] = mapped_column(default=0)
     shift: Mapped[str] = mapped_column(default="none")  # its severity, while the evidence alerts
     faults: Mapped[list[dict[str, Any]] | None]  # that are open; none until format 2 judges it
+    harm: Mapped[dict[str, Any] | None]  # to the model; none until format 3 judges it
     closed_until: Mapped[datetime | None]  # the end of the last window
     last_arrival: Mapped[datetime | None]
     tallied_until: Mapped[datetime | None]  # files that arrived by then are in the usual share
@@ -75,7 +76,7 @@ class SegmentRow(Base):
 
     def forget_drift(self) -> None:
         self.evidence, self.evidence_since, self.faint, self.calm_windows = 0.0, None, False, 0
-        self.shift, self.faults = "none", []
+        self.shift, self.faults, self.harm = "none", [], {}
 
 
 class VersionRow(Base):

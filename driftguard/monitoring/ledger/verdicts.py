@@ -17,6 +17,9 @@ def stored_verdict(window: WindowRow) -> dict[str, Any]:
         "severity": "page" if result["status"] == "drift" else "none",
         "net_effect": result["effect"],
         "kl_threshold": None,
+        "explained_by": [],
+        "impact": None,
+        "prediction_changes": [],
         "calibration_reason": _REASONS[result["calibration"]],
     }
     return result | {name: value for name, value in later_fields.items() if name not in result}

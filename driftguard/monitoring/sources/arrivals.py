@@ -1,13 +1,15 @@
 """A source's images, each with the time, segment and group that a monitor gives it."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from itertools import groupby
 
+from driftguard.errors import DriftguardError
 from driftguard.images.capture_times import CaptureTimes, folder_of
 from driftguard.images.file_reader import file_item
-from driftguard.images.item import Item
+from driftguard.images.item import Item, UnreadableImage
+from driftguard.images.logged.record import Logged
 from driftguard.images.patterns import PathPattern
 from driftguard.images.sources.kinds import source_at
 from driftguard.images.sources.source import Listed, Opened
@@ -39,7 +41,7 @@ class Feed:
 
     def __init__(self, monitor: Monitor, now: datetime, location: str | None = None) -> None:
         self._monitor, self._now = monitor, now
-        self._source = source_at(location or monitor.source)
+        self._source = source_at(location or monitor.source, monitor.columns)
         self._pattern = PathPattern(monitor.pattern) if monitor.pattern else None
         self._capture_times = CaptureTimes(monitor.capture_time, monitor.zone)
 
@@ -111,8 +113,22 @@ class Feed:
         return listed.file.modified
 
 
+@dataclass(frozen=True, slots=True)
+class _SkippedIfWrong:
+    """One bad row would otherwise fail every pass from then on."""
+
+    logged: Callable[[], Logged]
+
+    def __call__(self) -> Logged:
+        try:
+            return self.logged()
+        except DriftguardError as error:
+            raise UnreadableImage(str(error)) from None
+
+
 def _readable(opened: Opened, arrival: Arrival) -> Readable:
-    item = replace(opened.item, time=arrival.time, group=arrival.group)
+    logged = opened.item.logged and _SkippedIfWrong(opened.item.logged)
+    item = replace(opened.item, time=arrival.time, group=arrival.group, logged=logged)
     return Readable(arrival, item, opened.held_bytes)
 
 

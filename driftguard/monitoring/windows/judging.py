@@ -13,6 +13,7 @@ from sqlalchemy.orm import Session
 
 from driftguard.images.item import Skipped
 from driftguard.monitoring.alerting.drift import tell_of_drift
+from driftguard.monitoring.alerting.health import check_fit
 from driftguard.monitoring.alerting.incidents import IncidentChange, Incidents
 from driftguard.monitoring.config.file import Config, Monitor
 from driftguard.monitoring.ledger.database import Ledger
@@ -43,6 +44,7 @@ from driftguard.monitoring.windows.watch import Step, Watch, WatchState
 if TYPE_CHECKING:
     from driftguard.features.scores import Scores
     from driftguard.reference.reference import Reference
+    from driftguard.reference.result import Result
 
 
 @dataclass(frozen=True)
@@ -132,7 +134,7 @@ class WindowJudge:
             number = monitor_row(session, monitor.name).windows_judged + 1
 
         # A crash leaves a file that no window names, and the next attempt overwrites it.
-        scores.save(self._folder.scores(number))
+        _with_novelty(scores, step.result).save(self._folder.scores(number))
         row = WindowRow(
             monitor=monitor.name,
             number=number,
@@ -174,7 +176,11 @@ class WindowJudge:
         save_state(segment, step.state)
         # A notice that a page leaves behind did not begin just now.
         opening = any(news.event == "opened" and not news.silent for news in step.news)
-        sudden = step.result.faults or step.result.p_value <= watch.rule.gross_p_value
+        sudden = (
+            step.result.faults
+            or step.result.harmful
+            or step.result.p_value <= watch.rule.gross_p_value
+        )
         if not (window.alerting or step.state.evidence.suspect):
             segment.evidence_since = None
         elif not segment.evidence_since or (opening and sudden):
@@ -185,4 +191,14 @@ class WindowJudge:
         tell_of_drift(
             incidents, self._monitor, window, step, self._folder.report_link(window.number)
         )
+        check_fit(incidents, window.segment, step.result)
         return incidents.changes
+
+
+def _with_novelty(scores: Scores, result: Result) -> Scores:
+    import pyarrow
+
+    from driftguard.features.table import NOVELTY_COLUMNS
+
+    columns = {name: pyarrow.array(result.per_image[name], "float32") for name in NOVELTY_COLUMNS}
+    return replace(scores, table=scores.table.with_arrays(columns))

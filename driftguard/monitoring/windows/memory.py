@@ -36,6 +36,7 @@ class Memory:
     quiet: tuple[Remembered, ...] = ()  # since the last incident
     healthy: tuple[Remembered, ...] = ()  # without a fault, whatever the season
     troubled: tuple[Remembered, ...] = ()  # since the last healthy one
+    latest: tuple[Remembered, ...] = ()  # whatever was found in them
 
     @classmethod
     def of(
@@ -43,24 +44,30 @@ class Memory:
         quiet: Iterable[Remembered],
         healthy: Iterable[Remembered],
         troubled: Iterable[Remembered],
+        latest: Iterable[Remembered],
     ) -> Memory:
         return cls(
             _enough(quiet, ENOUGH_IMAGES_TOGETHER, MAX_WINDOWS_TOGETHER),
             _enough_past(healthy),
             _enough_past(troubled),
+            _enough(latest, ENOUGH_IMAGES_TOGETHER, MAX_WINDOWS_TOGETHER),
         )
 
     def after(self, scores: Scores, *, alerting: bool, healthy: bool | None) -> Memory:
         """`healthy` is None for a window without a verdict."""
         latest = Remembered(len(scores), lambda: scores)
         quiet = () if alerting else (latest, *self.quiet)
+        every = (latest, *self.latest)
         if healthy is None:
-            return Memory.of(quiet, self.healthy, self.troubled)
+            return Memory.of(quiet, self.healthy, self.troubled, every)
         if healthy:
-            return Memory.of(quiet, (latest, *self.healthy), ())
+            return Memory.of(quiet, (latest, *self.healthy), (), every)
         if self.troubled:
-            return Memory.of(quiet, self.healthy, (latest, *self.troubled))
-        return Memory.of(quiet, self.healthy[1:], (latest, *self.healthy[:1]))
+            return Memory.of(quiet, self.healthy, (latest, *self.troubled), every)
+        return Memory.of(quiet, self.healthy[1:], (latest, *self.healthy[:1]), every)
+
+    def latest_windows(self, count: int) -> Iterator[Scores]:
+        return _read(self.latest[:count])
 
     def since_last_incident(self) -> Iterator[Scores]:
         return _read(self.quiet)

@@ -21,6 +21,7 @@ from driftguard.monitoring.ledger.schema import (
 from driftguard.monitoring.ledger.state_folder import StateFolder
 from driftguard.monitoring.windows.evidence import Evidence
 from driftguard.monitoring.windows.faults import OpenFault
+from driftguard.monitoring.windows.harm import Harm
 from driftguard.monitoring.windows.memory import MAX_PAST_WINDOWS, Memory, Remembered
 from driftguard.monitoring.windows.sequential import MAX_WINDOWS_TOGETHER
 from driftguard.monitoring.windows.watch import Watch, WatchState
@@ -49,7 +50,8 @@ def load_state(
         Evidence(segment.evidence, segment.shift != "none", segment.faint, segment.calm_windows),
         cast(Severity, segment.shift),
         tuple(OpenFault(**fault) for fault in segment.faults or ()),
-        Memory.of(*(map(remembered, windows) for windows in (quiet, healthy, troubled))),
+        Harm(**segment.harm or {}),
+        Memory.of(*(map(remembered, windows) for windows in (quiet, healthy, troubled, recent))),
     )
     if segment.faults is None and state.shift != "none":
         return _with_faults_told(state, watch, folder, latest[:1])
@@ -61,6 +63,7 @@ def save_state(segment: SegmentRow, state: WatchState) -> None:
     segment.evidence, segment.faint = evidence.level, evidence.faint
     segment.calm_windows, segment.shift = evidence.calm_windows, state.shift
     segment.faults = [asdict(fault) for fault in state.faults]
+    segment.harm = asdict(state.harm)
 
 
 def doubt_the_window_before(session: Session, window: WindowRow) -> None:

@@ -1,23 +1,27 @@
 """From one window after another to pages and notices. It needs no ledger, so a replay uses it too.
 
-Two things hold a drift incident open. A camera's faults are judged window by window. The shift of
-the images as a whole is a matter of mounting evidence, and for a camera it is only a notice.
+Three things hold a drift incident open. A camera's faults, and harm to the model, are judged window
+by window. The shift of the images as a whole is a matter of mounting evidence, and is only a notice
+for a camera, or where harm is judged.
 """
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, partial
 from typing import TYPE_CHECKING, Literal
 
 from driftguard.diagnosis.cause import CauseKind
 from driftguard.monitoring.config.file import Monitor
 from driftguard.monitoring.windows.evidence import AlertRule, Evidence
 from driftguard.monitoring.windows.faults import Followed, OpenFault, follow
+from driftguard.monitoring.windows.grading import Grading, gravest
+from driftguard.monitoring.windows.harm import Harm, harm_of_the_latest
 from driftguard.monitoring.windows.memory import Memory
 from driftguard.monitoring.windows.sequential import SequentialTest, Weighed
+from driftguard.reference.criteria import DEFAULT_ALPHA, Criteria
 from driftguard.rendering.verdict import Severity
 
 if TYPE_CHECKING:
@@ -37,6 +41,7 @@ class WatchState:
     evidence: Evidence = field(default_factory=Evidence)
     shift: Severity = "none"  # of the shift as a whole, while its evidence is alerting
     faults: tuple[OpenFault, ...] = ()
+    harm: Harm = field(default_factory=Harm)
     memory: Memory = field(default_factory=Memory)
 
 
@@ -64,6 +69,9 @@ class Watch:
         self._reference, self._monitor = reference, monitor
         self.rule = AlertRule.for_budget(monitor.false_alert_every, n_segments)
         self._camera = reference.judge.choice(monitor.criteria().consecutive).camera
+        self._grading = Grading(monitor.page_on)
+        model = reference.judge.model
+        self._knows_accuracy = model is not None and model.reference_accuracy is not None
 
     def step(
         self, state: WatchState, scores: Scores, unreadable_share: float | None = None
@@ -74,7 +82,7 @@ class Watch:
 
         @cache
         def check(alpha: float) -> Result:
-            criteria = self._monitor.criteria(alpha)
+            criteria = self._criteria(state, alpha)
             return judge.check(
                 scores, criteria, findings=findings, unreadable_share=unreadable_share
             )
@@ -90,26 +98,38 @@ class Watch:
             weighed = weigh()
             followed = _causes_followed(state, weighed)
 
-        result, grounds = map(self._graded, (weighed.result, weighed.together or weighed.result))
+        grading = self._grading
+        result, grounds = map(grading.graded, (weighed.result, weighed.together or weighed.result))
         shift: Severity = "none"
         if weighed.evidence.alerting:
-            own = "none" if result.faults else grounds.severity
-            shift = _gravest([state.shift, own, self._severity_of((), strict is not None)])
-        after = WatchState(weighed.evidence, shift, followed.open)
+            own = "none" if result.faults else grading.of_drift(grounds)
+            no_verdict = grounds.status == "insufficient_data"
+            harm_is_known = self._knows_accuracy if no_verdict else grounds.impact is not None
+            least = grading.of_kinds((), tolerable=strict is not None or harm_is_known)
+            shift = gravest([state.shift, own, least])
+        harm_together = self._harm_together(state, result, scores)
+        harm = state.harm.after(result, harm_together)
+        if harm.open:
+            grounds = harm_together or (result if result.harmful else grounds)
+        after = WatchState(weighed.evidence, shift, followed.open, harm)
         severity = self.severity(after)
         # A fault that the floor keeps quiet must still not be learned as normal.
         faulty = followed.open or (findings and findings.faults)
         healthy = None if result.status == "insufficient_data" else not faulty
         memory = state.memory.after(scores, alerting=severity != "none", healthy=healthy)
         level = -math.log(self.rule.gross_p_value) if result.faults else weighed.evidence.level
-        news = _news(self.severity(state), severity, self._told(followed, severity), grounds)
+        told = _with_harm(self._told(followed, severity), state, after, self.severity(state))
+        news = _news(self.severity(state), severity, told, grounds)
         after = replace(after, memory=memory)
         return Step(result, grounds, after, severity, news, level, bool(healthy))
 
     def severity(self, state: WatchState) -> Severity:
         """Of the incident that this state holds open."""
         kinds = [fault.kind for fault in state.faults]
-        return _gravest([state.shift, self._severity_of(kinds, False) if kinds else "none"])
+        # The causes of independent images' shift stand in for faults, and the shift is graded.
+        tolerable = self._knows_accuracy and not self._camera
+        faults = self._grading.of_kinds(kinds, tolerable=tolerable) if kinds else "none"
+        return gravest([state.shift, faults, "page" if state.harm.open else "none"])
 
     def _rule_in(self, state: WatchState) -> AlertRule:
         if self._camera and self.severity(state) == "notice":
@@ -120,24 +140,24 @@ class Watch:
         """A kind that would not open a page is no reason to page again."""
         if severity != "page":
             return followed
+        pages = partial(self._grading.of_kinds, tolerable=False)
         new, worse = (
-            tuple(kind for kind in kinds if self._severity_of([kind], False) == "page")
+            tuple(kind for kind in kinds if pages([kind]) == "page")
             for kinds in (followed.new, followed.worse)
         )
         return followed._replace(new=new, worse=worse)
 
-    def _graded(self, result: Result) -> Result:
-        if result.status != "drift":
-            return result
-        only_scene = result.calibration == "time_order" and not result.faults
-        kinds = [cause.kind for cause in result.faults or result.causes]
-        return replace(result, severity=self._severity_of(kinds, only_scene))
+    def _criteria(self, state: WatchState, alpha: float) -> Criteria:
+        """However loosely a lasting shift is checked, harm must pass the budget to begin."""
+        harm_alpha = DEFAULT_ALPHA if state.harm.open else self.rule.gross_p_value
+        return replace(self._monitor.criteria(alpha), harm_alpha=harm_alpha)
 
-    def _severity_of(self, kinds: Iterable[CauseKind], only_scene: bool) -> Severity:
-        page_on = self._monitor.page_on
-        if isinstance(page_on, tuple):
-            return "notice" if set(page_on).isdisjoint(kinds) else "page"
-        return "notice" if only_scene and page_on != "any" else "page"
+    def _harm_together(self, state: WatchState, result: Result, scores: Scores) -> Result | None:
+        if state.harm.open or result.harmful:
+            return None
+        earlier = state.memory.latest_windows(state.harm.windows_since)
+        criteria = self._criteria(state, DEFAULT_ALPHA)
+        return harm_of_the_latest(self._reference, result.impact, scores, earlier, criteria)
 
 
 def _of_camera(
@@ -172,6 +192,13 @@ def _causes_followed(state: WatchState, weighed: Weighed) -> Followed:
     return followed._replace(ended=tuple(kind for kind in followed.ended if kind != "content"))
 
 
+def _with_harm(told: Followed, before: WatchState, after: WatchState, was: Severity) -> Followed:
+    """Harm that begins during a page for something else is news by itself."""
+    if after.harm.open and not before.harm.open and was == "page":
+        return told._replace(new=tuple(dict.fromkeys((*told.new, "predictions"))))
+    return told
+
+
 def _news(
     before: Severity, after: Severity, followed: Followed, grounds: Result
 ) -> tuple[News, ...]:
@@ -185,7 +212,3 @@ def _news(
     closed = News("closed", before, followed.ended, silent=after == "page")
     opened = News("opened", after, kinds, silent=before == "page")
     return tuple(news for news in (closed, opened) if news.severity != "none")
-
-
-def _gravest(severities: Iterable[Severity]) -> Severity:
-    return max(severities, key=("none", "notice", "page").index)
