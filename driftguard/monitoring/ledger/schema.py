@@ -15,10 +15,14 @@ from sqlalchemy import (
     Text,
     TypeDecorator,
     select,
+    text,
 )
 from sqlalchemy.orm import DeclarativeBase, Mapped, Session, mapped_column, relationship
 
 _BIG_ID = BigInteger().with_variant(Integer(), "sqlite")  # SQLite numbers only INTEGER keys
+
+# Labels for fewer of a window's images may be those of the hardest, as `export` picks them.
+LEAST_SHARE_LABELLED = 0.9
 
 
 class UtcTime(TypeDecorator[datetime]):
@@ -37,6 +41,7 @@ class Base(DeclarativeBase):
         datetime: UtcTime,
         str: Text,
         dict[str, Any]: JSON,
+        list[str]: JSON,
         list[dict[str, Any]]: JSON(none_as_null=True),
     }
 
@@ -133,6 +138,12 @@ class ImageRow(Base):
     __table_args__ = (
         Index("images_by_window", "monitor", "window_number", "segment"),
         Index("images_by_arrival", "monitor", "segment", "arrived"),
+        Index(
+            "images_by_logged_id",
+            "logged_id",
+            postgresql_using="hash",  # a B-tree refuses a long id
+            sqlite_where=text("logged_id IS NOT NULL"),
+        ),
     )
 
     id: Mapped[int] = mapped_column(_BIG_ID, primary_key=True)
@@ -147,6 +158,32 @@ class ImageRow(Base):
     chunk_row: Mapped[int | None]
     problem: Mapped[str | None]
     window_number: Mapped[int | None]  # none while it waits
+    # From when it is judged, by format 3 or later. Classes go by name where they have names.
+    score_row: Mapped[int | None]  # in its window's scores
+    logged_id: Mapped[str | None]
+    predicted: Mapped[str | None]
+    label: Mapped[str | None]  # logged with it, or given later
+
+
+class WaitingLabelRow(Base):
+    """A label whose image has not been judged."""
+
+    __tablename__ = "waiting_labels"
+    __table_args__ = ({"sqlite_with_rowid": False},)
+
+    monitor: Mapped[str] = mapped_column(primary_key=True)
+    key: Mapped[bytes] = mapped_column(primary_key=True)  # a hash of the id or the path
+    label: Mapped[str]  # as it was given
+    received: Mapped[datetime]
+
+
+class ClassesRow(Base):
+    """A model's classes in the order of its outputs, stored once for all its windows."""
+
+    __tablename__ = "classes"
+
+    key: Mapped[bytes] = mapped_column(primary_key=True)  # a hash of the names
+    names: Mapped[list[str]]
 
 
 class WindowRow(Base):
@@ -173,6 +210,17 @@ class WindowRow(Base):
     healthy: Mapped[bool]  # fit to compare later windows with
     drift_started: Mapped[datetime | None]
     published: Mapped[bool] = mapped_column(default=False)
+    classes_key: Mapped[bytes | None]  # none unless all the model's classes are known
+    n_predicted: Mapped[int] = mapped_column(default=0)  # images with a predicted class
+    n_labelled: Mapped[int] = mapped_column(default=0)  # of those
+    n_correct: Mapped[int] = mapped_column(default=0)  # of those
+
+    @property
+    def measured_accuracy(self) -> float | None:
+        """None unless so many of its images are labelled that they stand for the window."""
+        if not self.n_labelled or self.n_labelled < LEAST_SHARE_LABELLED * self.n_predicted:
+            return None
+        return self.n_correct / self.n_labelled
 
 
 class IncidentRow(Base):
