@@ -6,19 +6,7 @@ import pandas as pd
 import pytest
 
 from driftguard import Reference
-from driftguard.cli.main import main
 from tests.pictures import blurred, clips, save_all, scenes
-
-
-@pytest.fixture
-def run(monkeypatch, capsys):
-    def run(*words):
-        monkeypatch.setattr(sys, "argv", ["driftguard", *map(str, words)])
-        with pytest.raises(SystemExit) as ended:
-            main()
-        return ended.value.code, *capsys.readouterr()
-
-    return run
 
 
 @pytest.fixture(scope="module")

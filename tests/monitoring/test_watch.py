@@ -23,6 +23,8 @@ class Frames(list):
 
 
 class ScriptedJudge:
+    model = None
+
     def __init__(self):
         self.pasts = []
 
