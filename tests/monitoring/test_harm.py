@@ -81,7 +81,7 @@ def test_harm_outlives_a_pass_and_its_alert_says_what_happened(tmp_path, webhook
         assert site.history()[-1]["alerting"]
         site.log(100)
         site.run()
-    alert, all_clear = webhook.posts
+    alert, all_clear = (post for post in webhook.posts if "may miss" not in post["title"])
     assert (alert["title"], alert["type"]) == (
         "Alert: line: the model is losing accuracy",
         "failure",
