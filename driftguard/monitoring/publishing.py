@@ -18,6 +18,7 @@ from driftguard.monitoring.ledger.retention import (
 from driftguard.monitoring.ledger.schema import MonitorRow, SegmentRow, WindowRow, newest_windows
 from driftguard.monitoring.ledger.state_folder import StateFolder, exists
 from driftguard.monitoring.ledger.verdicts import stored_verdict
+from driftguard.monitoring.pictures import write_pictures
 from driftguard.monitoring.references.versions import Versions
 from driftguard.reference.criteria import Criteria
 from driftguard.reference.result import Result
@@ -50,6 +51,8 @@ class Publisher:
             if (fresh or not exists(location)) and (result := self._result(window)):
                 from driftguard.rendering.report import render_report
 
+                if window.alerting or result.severity != "none":
+                    write_pictures(self._folder, window.number, result.examples)
                 write_atomically(location, render_report(result, self._context(window)).encode())
 
     def update_dashboard(self) -> None:

@@ -76,7 +76,8 @@ def _reroute(session: Session, monitor: Monitor) -> None:
             continue
         same = {"incident_id": alert.incident_id, "event": alert.event, "created": alert.created}
         served = set(session.scalars(select(AlertRow.channel).filter_by(**same)))
-        session.add_all(AlertRow(**same, detail=alert.detail, channel=key) for key in keys - served)
+        news = {name: getattr(alert, name) for name in ("detail", "window_number", "causes")}
+        session.add_all(AlertRow(**same, **news, channel=key) for key in keys - served)
         session.delete(alert)
 
 

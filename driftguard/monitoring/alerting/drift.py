@@ -15,6 +15,8 @@ from driftguard.rendering.impact_wording import (
 )
 from driftguard.rendering.wording import size_in_words
 
+_BAD_NEWS = ("opened", "worsened")
+
 
 def tell_of_drift(
     incidents: Incidents, monitor: Monitor, window: WindowRow, step: Step, link: str
@@ -26,6 +28,9 @@ def tell_of_drift(
         return [*_describe(window, step, monitor, first), _advice(window, step)]
 
     segment = window.segment
+    fresh = (kind for news in step.news if news.event in _BAD_NEWS for kind in news.kinds)
+    kinds = [*fresh, *(cause.kind for cause in step.grounds.causes)]
+    incidents.because_of(window.number, list(dict.fromkeys(kinds)))
     for news in step.news:
         if news.event == "opened":
             opening = detail(*drift(news.kinds))

@@ -39,6 +39,12 @@ class Incidents:
     def __init__(self, session: Session, monitor: Monitor, now: datetime) -> None:
         self._session, self._monitor, self._now = session, monitor, now
         self.changes: list[IncidentChange] = []
+        self._window: int | None = None
+        self._causes: list[str] = []
+
+    def because_of(self, window: int, causes: Sequence[str]) -> None:
+        """The window that the news of drift comes from, from here on."""
+        self._window, self._causes = window, list(causes)
 
     def all_open(self) -> Sequence[IncidentRow]:
         return open_incidents(self._session, self._monitor.name)
@@ -64,8 +70,11 @@ class Incidents:
         """
         if incident := self.find(kind, segment):
             incident.detail, incident.severity = detail, severity
+            self._point_at_window(incident)
             return
         incident = self._new(kind, segment, detail, severity)
+        self._point_at_window(incident)
+        incident.first_window = incident.latest_window
         self._session.add(incident)
         self._session.flush()
         muted = self._is_muted(incident)
@@ -79,6 +88,7 @@ class Incidents:
         """Whoever acknowledged the incident has not seen this."""
         if incident := self.find(kind, segment):
             incident.detail, incident.acknowledged = detail, None
+            self._point_at_window(incident)
             muted = self._is_muted(incident)
             incident.worsened_untold = True
             if not muted:
@@ -145,6 +155,11 @@ class Incidents:
             opened=self._now,
         )
 
+    def _point_at_window(self, incident: IncidentRow) -> None:
+        if incident.kind == "drift" and self._window is not None:
+            incident.latest_window = self._window
+            incident.causes = self._causes or incident.causes
+
     def _note(self, incident: IncidentRow, kind: Kind, event: Change, muted: bool) -> None:
         where = incident.id, incident.monitor, incident.segment or None
         self.changes.append(
@@ -178,6 +193,8 @@ class Incidents:
                 detail=incident.detail,
                 created=self._now,
                 channel=key,
+                window_number=self._window or incident.latest_window,
+                causes=incident.causes,
             )
             for key in keys
         )

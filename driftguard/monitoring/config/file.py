@@ -2,6 +2,7 @@
 
 import difflib
 import io
+import os
 import tomllib
 from datetime import timedelta
 from pathlib import Path
@@ -24,6 +25,7 @@ from driftguard.reference.criteria import (
 from driftguard.storage.names import is_url
 
 MAX_CONFIG_BYTES = 1_000_000
+CONSOLE_URL_VARIABLE = "DRIFTGUARD_CONSOLE_URL"  # by which `serve` tells its passes
 
 
 class _Table(BaseModel):
@@ -97,6 +99,8 @@ class _File(_Table):
     workspace: values.Location | None = None
     metrics: values.Location | None = None
     report_url: values.Expanded | None = None
+    console_url: values.WebAddress | None = None
+    console_token: str | None = None
 
     @model_validator(mode="after")
     def _usable(self) -> Self:
@@ -117,6 +121,8 @@ class Config(_Table):
     workspace: str = Field(repr=False)  # Evidently folder or URL
     metrics: Path
     report_url: str | None
+    console_url: str | None = None
+    console_token: str | None = Field(None, repr=False)  # as written; a secret is put in to serve
 
     def select(self, name: str | None) -> list[Monitor]:
         """That monitor, or all of them."""
@@ -152,6 +158,8 @@ def load_config(path: str | Path) -> Config:
         workspace=file.workspace or str(local / "evidently"),
         metrics=Path(file.metrics or local / "driftguard.prom"),
         report_url=file.report_url,
+        console_url=file.console_url or os.environ.get(CONSOLE_URL_VARIABLE) or None,
+        console_token=file.console_token,
     )
 
 

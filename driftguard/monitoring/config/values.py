@@ -43,6 +43,15 @@ def _location(text: str, info: ValidationInfo) -> str:
     return (folder / Path(text.replace("\\", "/")).expanduser()).as_posix()
 
 
+def _web_address(text: str) -> str:
+    text = expand(text).strip()
+    if not re.fullmatch(r"https?://[^\s/?#@]+(/[^\s?#]*)?", text):
+        raise DriftguardError(
+            "it must be an address such as https://example.com/drift, with no password or query"
+        )
+    return text
+
+
 def _period(value: object) -> timedelta:
     period = parse_duration(value)
     if period < timedelta(seconds=1):
@@ -146,6 +155,7 @@ def _one_or_many(value: object) -> tuple[object, ...]:
 
 Location = Annotated[str, AfterValidator(_location)]
 Expanded = Annotated[str, AfterValidator(expand)]
+WebAddress = Annotated[str, AfterValidator(_web_address)]
 Duration = Annotated[timedelta, PlainValidator(parse_duration)]
 Period = Annotated[timedelta, PlainValidator(_period)]
 PeriodOrNever = Annotated[timedelta | None, PlainValidator(_period_or_never)]

@@ -1,12 +1,13 @@
 """Deleting old windows. What was seen is remembered for ever, so nothing is taken again."""
 
 from datetime import datetime
+from typing import get_args
 
 from sqlalchemy import delete, func, select
 
 from driftguard.monitoring.ledger.database import Ledger
 from driftguard.monitoring.ledger.schema import AlertRow, ImageRow, IncidentRow, WindowRow
-from driftguard.monitoring.ledger.state_folder import StateFolder, remove
+from driftguard.monitoring.ledger.state_folder import Picture, StateFolder, remove
 
 
 def delete_old_windows(ledger: Ledger, folder: StateFolder, cutoff: datetime) -> int:
@@ -18,6 +19,8 @@ def delete_old_windows(ledger: Ledger, folder: StateFolder, cutoff: datetime) ->
         # Files first: after a crash the row is still there, and leads to another attempt.
         remove(folder.scores(number))
         remove(folder.report(number))
+        for name in get_args(Picture):
+            remove(folder.picture(number, name))
         with ledger.begin() as session:
             session.execute(
                 delete(ImageRow).filter_by(monitor=folder.monitor, window_number=number)

@@ -225,6 +225,10 @@ class WindowRow(Base):
 
 class IncidentRow(Base):
     __tablename__ = "incidents"
+    __table_args__ = (
+        Index("incidents_by_segment", "monitor", "segment", "opened"),
+        Index("incidents_by_end", "closed"),
+    )
 
     id: Mapped[int] = mapped_column(primary_key=True)
     monitor: Mapped[str]
@@ -237,6 +241,11 @@ class IncidentRow(Base):
     worsened_untold: Mapped[bool] = mapped_column(default=False)
     acknowledged: Mapped[datetime | None]
     closed: Mapped[datetime | None]
+    false_alarm: Mapped[bool] = mapped_column(default=False)
+    # Of drift, from format 3 on.
+    first_window: Mapped[int | None]
+    latest_window: Mapped[int | None]  # that showed it
+    causes: Mapped[list[str] | None]  # their kinds, likeliest first
 
 
 class AlertRow(Base):
@@ -253,6 +262,8 @@ class AlertRow(Base):
     attempts: Mapped[int] = mapped_column(default=0)
     last_error: Mapped[str | None]
     delivered: Mapped[datetime | None]
+    window_number: Mapped[int | None]  # that `detail` tells of
+    causes: Mapped[list[str] | None]
 
     incident: Mapped[IncidentRow] = relationship(lazy="joined")
 
@@ -263,6 +274,22 @@ class SnoozeRow(Base):
     monitor: Mapped[str] = mapped_column(primary_key=True)
     segment: Mapped[str] = mapped_column(primary_key=True)  # "" for the whole monitor
     until: Mapped[datetime]
+
+
+class ActionRow(Base):
+    """Something that a person did."""
+
+    __tablename__ = "actions"
+    __table_args__ = (Index("actions_by_segment", "monitor", "segment", "time"),)
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    monitor: Mapped[str]
+    segment: Mapped[str]  # "" for the whole monitor
+    incident_id: Mapped[int | None]  # which retention may have deleted
+    action: Mapped[str]
+    detail: Mapped[str]
+    actor: Mapped[str]
+    time: Mapped[datetime]
 
 
 def monitor_row(session: Session, name: str) -> MonitorRow:

@@ -1,4 +1,4 @@
-"""Ledger format 3: harm to the model, its predictions, and labels."""
+"""Ledger format 3: harm to the model, its predictions, labels, and what people did."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -9,6 +9,7 @@ down_revision = "2"
 
 def upgrade() -> None:
     op.add_column("segments", sa.Column("harm", sa.JSON))
+    _for_the_console()
 
     op.add_column("images", sa.Column("score_row", sa.Integer()))
     for name in ("logged_id", "predicted", "label"):
@@ -36,3 +37,24 @@ def upgrade() -> None:
         sa.Column("received", sa.DateTime(), nullable=False),
         sqlite_with_rowid=False,
     )
+
+
+def _for_the_console() -> None:
+    flag = sa.Column("false_alarm", sa.Boolean(), nullable=False, server_default=sa.false())
+    op.add_column("incidents", flag)
+    for name in ("first_window", "latest_window"):
+        op.add_column("incidents", sa.Column(name, sa.Integer()))
+    op.add_column("alerts", sa.Column("window_number", sa.Integer()))
+    for table in ("incidents", "alerts"):
+        op.add_column(table, sa.Column("causes", sa.JSON()))
+    op.create_index("incidents_by_segment", "incidents", ["monitor", "segment", "opened"])
+    op.create_index("incidents_by_end", "incidents", ["closed"])
+    texts = ("monitor", "segment", "action", "detail", "actor")
+    op.create_table(
+        "actions",
+        sa.Column("id", sa.Integer(), primary_key=True),
+        *(sa.Column(name, sa.Text(), nullable=False) for name in texts),
+        sa.Column("incident_id", sa.Integer()),
+        sa.Column("time", sa.DateTime(), nullable=False),
+    )
+    op.create_index("actions_by_segment", "actions", ["monitor", "segment", "time"])

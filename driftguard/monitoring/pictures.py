@@ -1,0 +1,26 @@
+"""A window's before and after, stored beside its report for the console and for alerts."""
+
+from contextlib import suppress
+
+from driftguard.errors import DriftguardError
+from driftguard.monitoring.ledger.state_folder import Picture, StateFolder
+from driftguard.rendering.verdict import ExampleImages
+from driftguard.storage.files import read_bytes, write_atomically
+
+
+def write_pictures(folder: StateFolder, window: int, examples: ExampleImages) -> None:
+    shown: dict[Picture, bytes | None] = {
+        "before": examples.typical[0].jpeg if examples.typical else None,
+        "after": examples.novel[0].jpeg if examples.novel else None,
+    }
+    for name, content in shown.items():
+        if content:
+            write_atomically(folder.picture(window, name), content)
+
+
+def read_picture(folder: StateFolder, window: int, name: Picture) -> bytes | None:
+    """None if there is none, or if pixels have been made private since."""
+    if folder.config.monitor(folder.monitor).keep_pixels:
+        with suppress(DriftguardError, FileNotFoundError):
+            return read_bytes(folder.picture(window, name))
+    return None
