@@ -24,6 +24,7 @@ from driftguard.monitoring.sources.arrivals import Arrival, Feed, Readable
 from driftguard.monitoring.sources.intake import Intake
 from driftguard.monitoring.sources.shards import ScoreShards, Shard, in_rounds, score_in_process
 from driftguard.monitoring.windows.judging import Judged, WindowJudge
+from driftguard.rendering.context import HarmEpisode
 from driftguard.storage.names import public_name
 
 FAILED_PASSES_TO_ALERT = 3  # in a row; one outage of a minute should wake nobody
@@ -186,6 +187,12 @@ class MonitorPass:
                 result=self._publisher.remember(window, verdict.step.result),
                 report=public_name(folder.report(window.number)),
                 report_link=folder.report_link(window.number),
+                harm=HarmEpisode.from_dict(window.harm) if window.harm else None,
+                grounds=verdict.step.grounds,
+                muted=any(
+                    change.muted and change.kind == "drift" and change.event != "closed"
+                    for change in verdict.changes
+                ),
             )
         )
 

@@ -11,6 +11,7 @@ from driftguard.monitoring.alerting.incidents import IncidentChange
 if TYPE_CHECKING:
     from driftguard.monitoring.windows.watch import News
     from driftguard.reference.result import Result
+    from driftguard.rendering.context import HarmEpisode
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,9 @@ class JudgedWindow:
     result: Result
     report: str  # a path or URL, without credentials
     report_link: str  # as alerts give it
+    harm: HarmEpisode | None  # that is open after it; never in a backfill
+    grounds: Result  # of what was said: the result, or that of the latest windows together
+    muted: bool  # whether trial mode or a snooze held back the news that it brought
 
 
 @dataclass

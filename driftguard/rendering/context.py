@@ -3,8 +3,22 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Any
 
+from driftguard.impact.impact import Impact
 from driftguard.rendering.verdict import Severity, Status
+
+
+@dataclass(frozen=True)
+class HarmEpisode:
+    """A monitor holds the model to be hurt, which one window's result need not show."""
+
+    began: bool  # with this window
+    pooled: Impact | None  # of the latest windows together, where it took them to prove it
+
+    @classmethod
+    def from_dict(cls, stored: dict[str, Any]) -> "HarmEpisode":
+        return cls(stored["began"], stored["pooled"] and Impact(**stored["pooled"]))
 
 
 @dataclass(frozen=True)

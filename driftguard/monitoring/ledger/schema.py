@@ -207,6 +207,7 @@ class WindowRow(Base):
     result: Mapped[dict[str, Any]]
     evidence: Mapped[float]
     alerting: Mapped[bool]
+    harm: Mapped[dict[str, Any] | None]  # a `HarmEpisode`, while one is open
     healthy: Mapped[bool]  # fit to compare later windows with
     drift_started: Mapped[datetime | None]
     published: Mapped[bool] = mapped_column(default=False)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from datetime import datetime
 from typing import TYPE_CHECKING
 
@@ -40,6 +40,7 @@ from driftguard.monitoring.windows.stored_state import (
 )
 from driftguard.monitoring.windows.waiting import WaitingScores, put_in_window, waiting_entries
 from driftguard.monitoring.windows.watch import Step, Watch, WatchState
+from driftguard.rendering.context import HarmEpisode
 
 if TYPE_CHECKING:
     from driftguard.features.scores import Scores
@@ -149,6 +150,7 @@ class WindowJudge:
             result=step.result.to_dict(),
             evidence=step.level if live else 0.0,
             alerting=live and step.severity != "none",
+            harm=asdict(harm) if live and (harm := _episode(state, step)) else None,
             healthy=step.healthy,
             drift_started=None,
         )
@@ -193,6 +195,13 @@ class WindowJudge:
         )
         check_fit(incidents, window.segment, step.result)
         return incidents.changes
+
+
+def _episode(before: WatchState, step: Step) -> HarmEpisode | None:
+    if not step.state.harm.open:
+        return None
+    began = not before.harm.open
+    return HarmEpisode(began, step.grounds.impact if began and not step.result.harmful else None)
 
 
 def _with_novelty(scores: Scores, result: Result) -> Scores:

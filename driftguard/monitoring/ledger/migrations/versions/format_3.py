@@ -10,6 +10,7 @@ down_revision = "2"
 def upgrade() -> None:
     op.add_column("segments", sa.Column("harm", sa.JSON))
     _for_the_console()
+    op.add_column("windows", sa.Column("harm", sa.JSON))
 
     op.add_column("images", sa.Column("score_row", sa.Integer()))
     for name in ("logged_id", "predicted", "label"):
