@@ -8,7 +8,18 @@ from typing import Annotated, Any
 
 import typer
 
-from driftguard.cli import alerts, backtest, check, demo, monitor, reference, serve, train, versions
+from driftguard.cli import (
+    alerts,
+    backtest,
+    check,
+    demo,
+    labels,
+    monitor,
+    reference,
+    serve,
+    train,
+    versions,
+)
 from driftguard.cli.terminal import err, printable
 from driftguard.errors import DriftguardError, DriftguardWarning
 
@@ -18,6 +29,7 @@ app.add_typer(reference.app, name="reference")
 app.add_typer(check.app)
 app.add_typer(backtest.app)
 app.add_typer(monitor.app)
+app.add_typer(labels.app)
 app.add_typer(serve.app)
 app.add_typer(alerts.app)
 app.add_typer(versions.app)

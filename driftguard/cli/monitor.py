@@ -25,6 +25,10 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 _WINDOWS_SHOWN = 20
+_PARTLY_LABELLED = (
+    "* Too few are labelled to stand for the window, unless they were drawn at random. "
+    "`driftguard export` picks the hardest."
+)
 
 
 @app.command()
@@ -106,6 +110,8 @@ def history(
     else:
         rows = [_table_row(window, config.monitors[window["monitor"]].zone) for window in windows]
         print_table(rows, otherwise="No window has been judged yet.")
+        if any(each["n_labelled"] and each["measured_accuracy"] is None for each in windows):
+            say(_PARTLY_LABELLED)
 
 
 def _table_row(window: dict[str, Any], zone: ZoneInfo) -> dict[str, object]:
@@ -123,8 +129,23 @@ def _table_row(window: dict[str, Any], zone: ZoneInfo) -> dict[str, object]:
         "Severity": None if window["severity"] == "none" else window["severity"],
         "Shift": size_figure(window["status"], window["effect"], window["net_effect"]),
         "Cause": window["causes"][0]["kind"] if window["causes"] else None,
+        "Estimated accuracy": _estimated(window["impact"]),
+        "Measured accuracy": _measured(window),
         "": " ".join(flag for flag in ("alerting", "backfill") if window[flag]),
     }
+
+
+def _estimated(impact: dict[str, Any] | None) -> str | None:
+    if impact is None:
+        return None
+    return f"{impact['accuracy']:.0%} ({100 * impact['low']:.0f}-{impact['high']:.0%})"
+
+
+def _measured(window: dict[str, Any]) -> str | None:
+    labelled = window["n_labelled"]
+    if window["measured_accuracy"] is not None:
+        return f"{window['measured_accuracy']:.0%} ({labelled:,} labels)"
+    return f"{window['n_correct']:,} of {labelled:,} labelled*" if labelled else None
 
 
 def _print_outcome(outcome: "PassOutcome") -> None:

@@ -6,15 +6,25 @@ from typing import get_args
 from sqlalchemy import delete, func, select
 
 from driftguard.monitoring.ledger.database import Ledger
-from driftguard.monitoring.ledger.schema import AlertRow, ImageRow, IncidentRow, WindowRow
+from driftguard.monitoring.ledger.schema import (
+    AlertRow,
+    ImageRow,
+    IncidentRow,
+    WaitingLabelRow,
+    WindowRow,
+    lock_labels,
+)
 from driftguard.monitoring.ledger.state_folder import Picture, StateFolder, remove
 
 
 def delete_old_windows(ledger: Ledger, folder: StateFolder, cutoff: datetime) -> int:
-    """Those judged before the cutoff. Returns how many there were."""
+    """Those judged before the cutoff, and labels that have waited as long. Counts the windows."""
     query = select(WindowRow.number).filter_by(monitor=folder.monitor)
     with ledger.begin() as session:
         numbers = session.scalars(query.where(WindowRow.judged < cutoff)).all()
+        lock_labels(session, folder.monitor)
+        waiting = delete(WaitingLabelRow).filter_by(monitor=folder.monitor)
+        session.connection().execute(waiting.where(WaitingLabelRow.received < cutoff))
     for number in numbers:
         # Files first: after a crash the row is still there, and leads to another attempt.
         remove(folder.scores(number))
@@ -22,6 +32,7 @@ def delete_old_windows(ledger: Ledger, folder: StateFolder, cutoff: datetime) ->
         for name in get_args(Picture):
             remove(folder.picture(number, name))
         with ledger.begin() as session:
+            lock_labels(session, folder.monitor)
             session.execute(
                 delete(ImageRow).filter_by(monitor=folder.monitor, window_number=number)
             )

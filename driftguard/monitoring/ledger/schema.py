@@ -301,6 +301,11 @@ def monitor_row(session: Session, name: str) -> MonitorRow:
     return row
 
 
+def lock_labels(session: Session, monitor: str) -> None:
+    """Until the transaction ends, so that no count misses a label. SQLite has locked all anyway."""
+    session.execute(select(MonitorRow.name).filter_by(name=monitor).with_for_update())
+
+
 def segment_row(session: Session, monitor: str, name: str) -> SegmentRow:
     row = session.get(SegmentRow, (monitor, name))
     if row is None:

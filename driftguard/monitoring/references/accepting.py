@@ -7,7 +7,10 @@ import numpy as np
 
 from driftguard.errors import DriftguardError, warn
 from driftguard.features.scores import Scores
-from driftguard.monitoring.ledger.schema import VersionRow, WindowRow
+from driftguard.impact.model import MIN_LABELS
+from driftguard.monitoring.labelling.scores import with_labels
+from driftguard.monitoring.labelling.stored import classes_of, images_by_row
+from driftguard.monitoring.ledger.schema import LEAST_SHARE_LABELLED, VersionRow, WindowRow
 from driftguard.monitoring.references.versions import Versions
 from driftguard.reference.advice import cautions
 from driftguard.reference.reference import Reference
@@ -31,7 +34,7 @@ def accept(versions: Versions, numbers: Sequence[int], *, add: bool) -> list[Ver
 def _accepted(versions: Versions, windows: list[WindowRow], add: bool) -> tuple[Reference, str]:
     current = versions.get(windows[0].segment)
     replaced = versions.load(current)
-    scores = Scores.concat([Scores.load(versions.folder.scores(each.number)) for each in windows])
+    scores = Scores.concat([_with_late_labels(versions, window) for window in windows])
     scores = scores[np.argsort(scores.table.column("time"), kind="stable")]
     origin = f"windows {', '.join(str(each.number) for each in windows)}"
     if add:
@@ -41,11 +44,14 @@ def _accepted(versions: Versions, windows: list[WindowRow], add: bool) -> tuple[
                 "not judged in time order. One that holds only the new kind will still be drift: "
                 "if that is all that comes now, accept without --add."
             )
-        return replaced.extended(scores), f"version {current.number} and {origin}"
+        reference = replaced.extended(scores)
+        _warn_of_labels(replaced, reference, windows)
+        return reference, f"version {current.number} and {origin}"
 
     reference = replaced.replaced_by(scores)
     for caution in cautions(reference.judge, reference.scores, reference.judge.order.is_time):
         warn(caution)
+    _warn_of_labels(replaced, reference, windows)
     varies = any(each.result["calibration"] == "time_order" for each in windows)
     if varies and len(windows) < PARTS:
         warn(
@@ -54,3 +60,29 @@ def _accepted(versions: Versions, windows: list[WindowRow], add: bool) -> tuple[
             "product, or keep the old normal too with --add."
         )
     return reference, origin
+
+
+def _with_late_labels(versions: Versions, window: WindowRow) -> Scores:
+    scores = Scores.load(versions.folder.scores(window.number))
+    with versions.ledger.begin() as session:
+        images = images_by_row(session, window, scores.names)
+        classes = classes_of(session, window.classes_key)
+    return with_labels(scores, images, classes)
+
+
+def _warn_of_labels(old: Reference, new: Reference, windows: list[WindowRow]) -> None:
+    before, after = (r.judge.model and r.judge.model.reference_accuracy for r in (old, new))
+    labelled, predicted = (sum(w.n_labelled for w in windows), sum(w.n_predicted for w in windows))
+    if before is not None and after is None:
+        warn(
+            "The new version can no longer estimate accuracy, or page for harm to the model: that "
+            f"takes {MIN_LABELS} images with a prediction and a label, and these windows have "
+            f"{labelled}. Give labels with `driftguard labels` and accept again, or go back with "
+            "`driftguard versions rollback`."
+        )
+    elif after is not None and 0 < labelled < LEAST_SHARE_LABELLED * predicted:
+        warn(
+            f"Only {labelled:,} of these {predicted:,} images have a label, and the new version "
+            f"takes the model to be right for {after:.0%}. If `driftguard export` picked them, "
+            "they are the hardest, and harm may be missed: label the rest, and accept again."
+        )

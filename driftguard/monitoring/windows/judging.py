@@ -16,6 +16,8 @@ from driftguard.monitoring.alerting.drift import tell_of_drift
 from driftguard.monitoring.alerting.health import check_fit
 from driftguard.monitoring.alerting.incidents import IncidentChange, Incidents
 from driftguard.monitoring.config.file import Config, Monitor
+from driftguard.monitoring.labelling.classes import classes_of_window
+from driftguard.monitoring.labelling.stored import record_window
 from driftguard.monitoring.ledger.database import Ledger
 from driftguard.monitoring.ledger.schema import (
     ChunkRow,
@@ -129,7 +131,9 @@ class WindowJudge:
         backfill: bool,
     ) -> Judged:
         monitor = self._monitor
-        scores = self._scores_of(window, self._versions.load(version))
+        reference = self._versions.load(version)
+        scored = sample((e for e in window.entries if e.chunk is not None), monitor.sample)
+        scores = self._scores_of(window, scored, reference)
         step = watch.step(state, scores, unreadable_share(window.entries, monitor.sample))
         with self._ledger.begin() as session:
             number = monitor_row(session, monitor.name).windows_judged + 1
@@ -154,17 +158,19 @@ class WindowJudge:
             healthy=step.healthy,
             drift_started=None,
         )
+        images = [entry.id for entry in scored]
+        classes = classes_of_window(scores.table, reference.scores.table)
         with self._ledger.begin() as session:
             session.add(row)
             monitor_row(session, monitor.name).windows_judged = number
             put_in_window(session, window.entries, number)
+            record_window(session, monitor, row, images, step.result.per_image, classes)
             if live and step.state.memory.troubled and not state.memory.troubled:
                 doubt_the_window_before(session, row)
             changes = self._advance(session, row, step, watch) if live else []
         return Judged(row, step, changes)
 
-    def _scores_of(self, window: Window, reference: Reference) -> Scores:
-        scored = sample((e for e in window.entries if e.chunk is not None), self._monitor.sample)
+    def _scores_of(self, window: Window, scored: list[Entry], reference: Reference) -> Scores:
         scores = self._waiting.of(scored) if scored else reference.scores[:0]
         skipped = tuple(Skipped(e.name, e.problem) for e in window.entries if e.problem)
         scores = replace(scores, skipped=skipped)

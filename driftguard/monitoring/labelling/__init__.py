@@ -1,0 +1,1 @@
+"""Late labels, and the images most worth labelling."""
