@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from driftguard.errors import DriftguardError
-from driftguard.monitoring.config.secrets import expand, has_placeholder, load_block
+from driftguard.monitoring.config.secrets import expand_url, has_placeholder, load_block
 
 _BLOCK = "block:"
 # On-call services, phone calls and text messages, by Apprise's scheme or Prefect's block type.
@@ -55,13 +55,13 @@ class Channel:
 
     def wakes_people(self) -> bool:
         """Raises DriftguardError if it is a secret that cannot be looked up."""
-        return _WAKES_PEOPLE.match(expand(self.setting)) is not None
+        return _WAKES_PEOPLE.match(expand_url(self.setting)) is not None
 
     def send(self, message: Message) -> None:
         """Raises DriftguardError, with no secret in it, unless the service took the message."""
         if self.setting.startswith(_BLOCK):
             _notify_block(self.setting.removeprefix(_BLOCK), message)
-        elif not _apprise_for(expand(self.setting)).notify(
+        elif not _apprise_for(expand_url(self.setting)).notify(
             title=message.title, body=message.body, notify_type=message.level, body_format="text"
         ):
             raise DriftguardError("the service could not be reached or refused the message")

@@ -3,12 +3,15 @@
 import os
 import re
 from typing import Any
+from urllib.parse import quote, unquote
 
 from driftguard.errors import DriftguardError
 from driftguard.storage.names import public_name
 from driftguard.telemetry import opt_out
 
 _PLACEHOLDER = re.compile(r"\$\{(secret/)?([^}]*)\}")
+# fsspec's other file systems take a path and a password as they stand.
+_IS_DECODED = re.compile(r"\s*(?:https?|postgres(?:ql)?(?:\+\w+)?)://", re.IGNORECASE)
 
 
 def has_placeholder(text: str) -> bool:
@@ -17,7 +20,47 @@ def has_placeholder(text: str) -> bool:
 
 def expand(text: str) -> str:
     """Replace `${NAME}` by that environment variable and `${secret/name}` by a Secret block."""
-    return _PLACEHOLDER.sub(_look_up, text)
+    return expand_url(text) if _IS_DECODED.match(text) else _PLACEHOLDER.sub(_look_up, text)
+
+
+def expand_url(url: str) -> str:
+    """Expand, and percent-encode each secret as far as its place in the URL calls for."""
+    outline = _PLACEHOLDER.sub(lambda placeholder: "x" * len(placeholder[0]), url)
+
+    def encoded(placeholder: re.Match[str]) -> str:
+        before, after = outline[: placeholder.start()], outline[placeholder.end() :]
+        return _encode(_look_up(placeholder), before, after)
+
+    return _PLACEHOLDER.sub(encoded, url)
+
+
+def _encode(secret: str, before: str, after: str) -> str:
+    if not before or ("://" in secret and before.endswith((" ", ","))):
+        return secret  # it begins a URL
+    before = before.rpartition("://")[2]
+    if not re.search("[/?]", before) and re.match(r"[^/?]*@", after):
+        is_alone = not before and after.startswith("@")  # so it may be USER:PASSWORD
+        parts = secret.split(":", 1) if is_alone else [secret]
+        return ":".join(
+            _escape(part, r"[][@/#?:;,\\\s]", "@" not in part and _is_encoded(part))
+            for part in parts
+        )
+    if re.search(r"\?.*=[^&]*$", before):  # a parameter's value, which more of them may follow
+        return _escape(secret, r"[#+;\s]|&(?![\w+:.-]+=)", _is_encoded(secret))
+    return _escape(secret, "#", _is_encoded(secret)) if "/" in before else secret
+
+
+def _escape(secret: str, unsafe: str, is_encoded: bool) -> str:
+    unsafe = unsafe if is_encoded else f"%|{unsafe}"
+    return re.sub(unsafe, lambda found: quote(found[0], safe=""), secret)
+
+
+def _is_encoded(secret: str) -> bool:
+    try:
+        unquote(secret, errors="strict")
+    except UnicodeDecodeError:
+        return False
+    return not re.search("%(?![0-9A-Fa-f]{2})", secret)
 
 
 def _look_up(placeholder: re.Match[str]) -> str:
