@@ -59,6 +59,7 @@ class Monitor(_Table):
 
     alerts: values.Channels = ()
     notices: values.Channels | None = None
+    alert_pictures: bool = True
     page_on: values.PageOn = None
     remind: values.PeriodOrNever = timedelta(days=1)
     silence: values.PeriodOrNever = timedelta(days=1)
