@@ -125,6 +125,7 @@ def test_the_template_shows_valid_examples_and_the_real_defaults(load, monkeypat
     plain = load(TEMPLATE).monitor("line")
     uncommented = load(re.sub(r"(?m)^# (\w+ = )", r"\1", TEMPLATE)).monitor("line")
     assert {key for key, value in uncommented if value != getattr(plain, key)} == {
+        "columns",
         "pattern",
         "start",
         "notices",

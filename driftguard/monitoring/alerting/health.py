@@ -154,6 +154,8 @@ def check_unknown_segments(
 
 
 def close_unwatched(session: Session, incidents: Incidents, watched: Collection[str]) -> None:
+    for segment in session.scalars(select(SegmentRow).filter_by(monitor=incidents.monitor)):
+        segment.retired = segment.name not in watched
     for incident in incidents.all_open():
         for kind in _OF_WATCHED_SEGMENTS:
             if incident.kind == kind and incident.segment not in watched:

@@ -38,6 +38,7 @@ class Incidents:
 
     def __init__(self, session: Session, monitor: Monitor, now: datetime) -> None:
         self._session, self._monitor, self._now = session, monitor, now
+        self.monitor = monitor.name
         self.changes: list[IncidentChange] = []
         self._window: int | None = None
         self._causes: list[str] = []

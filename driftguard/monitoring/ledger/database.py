@@ -41,6 +41,7 @@ class Ledger:
     def __init__(self, location: str) -> None:
         self.engine = _create_engine(location)
         self._sessions = sessionmaker(self.engine, expire_on_commit=False)
+        self._readers = sessionmaker(self.engine.execution_options(only_reading=True))
         try:
             with self.engine.begin() as connection:
                 _migrate(connection)
@@ -60,6 +61,10 @@ class Ledger:
     def begin(self) -> AbstractContextManager[Session]:
         """A transaction. Keep it short: in SQLite it excludes all others."""
         return self._sessions.begin()
+
+    def reading(self) -> Session:
+        """In SQLite each query stands alone, so that no writer waits for a slow reader."""
+        return self._readers()
 
     @contextmanager
     def lock(self, monitor: str) -> Iterator[None]:
@@ -118,7 +123,8 @@ def _sqlite_engine(url: URL, file: Path) -> Engine:
     # The driver's own transactions leave out DDL, and fail at once if a reader starts to write.
     @event.listens_for(engine, "begin")
     def begin(connection: Any) -> None:
-        connection.exec_driver_sql("BEGIN IMMEDIATE")
+        if not connection.get_execution_options().get("only_reading"):
+            connection.exec_driver_sql("BEGIN IMMEDIATE")
 
     return engine
 

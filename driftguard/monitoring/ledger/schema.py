@@ -64,6 +64,7 @@ class SegmentRow(Base):
     monitor: Mapped[str] = mapped_column(primary_key=True)
     name: Mapped[str] = mapped_column(primary_key=True)
     version: Mapped[int | None]  # of the reference in use
+    retired: Mapped[bool] = mapped_column(default=False)  # its reference file is gone
     file_stamp: Mapped[str | None]  # of the configured reference file, as last seen
     file_sha256: Mapped[str | None]
     evidence: Mapped[float] = mapped_column(default=0.0)

@@ -41,8 +41,8 @@ def upgrade() -> None:
 
 
 def _for_the_console() -> None:
-    flag = sa.Column("false_alarm", sa.Boolean(), nullable=False, server_default=sa.false())
-    op.add_column("incidents", flag)
+    for table, name in (("incidents", "false_alarm"), ("segments", "retired")):
+        op.add_column(table, sa.Column(name, sa.Boolean, nullable=False, server_default=sa.false()))
     for name in ("first_window", "latest_window"):
         op.add_column("incidents", sa.Column(name, sa.Integer()))
     op.add_column("alerts", sa.Column("window_number", sa.Integer()))
