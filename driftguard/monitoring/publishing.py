@@ -6,6 +6,7 @@ from datetime import datetime
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from driftguard.impact.impact import Impact
 from driftguard.monitoring.alerting.delivery import undelivered
 from driftguard.monitoring.alerting.incidents import open_incidents
 from driftguard.monitoring.config.file import Config, Monitor
@@ -22,7 +23,7 @@ from driftguard.monitoring.pictures import write_pictures
 from driftguard.monitoring.references.versions import Versions
 from driftguard.reference.criteria import Criteria
 from driftguard.reference.result import Result
-from driftguard.rendering.context import MonitorContext, WindowSummary
+from driftguard.rendering.context import HarmEpisode, MonitorContext, WindowSummary
 from driftguard.reporting.dashboard import prune_windows, publish_window
 from driftguard.reporting.prometheus import MonitorState, write_metrics
 from driftguard.storage.files import write_atomically
@@ -118,6 +119,7 @@ class Publisher:
             segments=[_summary(window if row.segment == window.segment else row) for row in others],
             drift_started=window.drift_started,
             alerting=window.alerting,
+            harm=_summary(window).harm,
         )
 
 
@@ -158,4 +160,8 @@ def _summary(window: WindowRow) -> WindowSummary:
         n_images=result["n_images"],
         n_skipped=len(result["skipped"]),
         cause=result["causes"][0]["kind"] if result["causes"] else None,
+        impact=result["impact"] and Impact(**result["impact"]),
+        harm=HarmEpisode.from_dict(window.harm) if window.harm else None,
+        measured_accuracy=window.measured_accuracy,
+        n_labelled=window.n_labelled,
     )

@@ -1,7 +1,8 @@
 """What a report shows of a comparison."""
 
 import io
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +10,7 @@ from PIL import Image
 
 from driftguard.features.blocks import layout
 from driftguard.features.scores import Scores
+from driftguard.features.table import ScoreTable
 from driftguard.features.views import PREVIEW_SIDE
 from driftguard.reference.baseline import Baseline
 from driftguard.reference.trial import Trial
@@ -78,8 +80,10 @@ class Illustrator:
         chosen = scores[rows] if self._keep_pixels else scores[rows].without_pixels()
         columns = map(chosen.table.values, ("name", "preview", "width", "height"))
         return tuple(
-            Example(name, float(p_value), preview and _in_proportion(preview, (width, height)))
-            for p_value, name, preview, width, height in zip(p_values, *columns, strict=True)
+            Example(name, float(p), preview and _in_proportion(preview, (width, height)), **logged)
+            for p, logged, name, preview, width, height in zip(
+                p_values, _logged(chosen.table), *columns, strict=True
+            )
         )
 
 
@@ -88,6 +92,21 @@ def showable_rows(scores: Scores) -> Rows:
     distinct = np.unique(scores.table.column("digest"), return_index=True)[1]
     has_preview = scores.table.filled("preview")[distinct]
     return distinct[np.argsort(has_preview, kind="stable")[-2 * EXAMPLES :]]
+
+
+def _logged(table: ScoreTable) -> Iterator[dict[str, Any]]:
+    """For each row, those fields of an `Example`."""
+    names = ("id", "predicted", "confidence", "label", "detections")
+    columns = {name: table.values(name) for name in names if name in table}
+    metadata = table.metadata()
+    for row in range(len(table)):
+        cells = {name: column[row] for name, column in columns.items()}
+        boxes = cells.pop("detections", None)
+        given = ((name, column[row]) for name, column in metadata.items())
+        yield cells | {
+            "n_boxes": None if boxes is None else len(boxes),
+            "metadata": tuple((name, str(value)) for name, value in given if value is not None),
+        }
 
 
 def _in_proportion(preview: bytes, size: tuple[int, int]) -> bytes:

@@ -93,7 +93,7 @@ def timeline(
         """A window without a verdict is a full, faint column: a low bar would read as healthy."""
         return 0 if window.status == "insufficient_data" else min(height(window.net_effect), 98)
 
-    step = 100 / max(len(windows), 8)
+    step = window_width(windows)
     bars = [
         Bar((index + 0.1) * step, 0.8 * step, top(window), window)
         for index, window in enumerate(windows)
@@ -102,19 +102,27 @@ def timeline(
     if drift_started is not None:
         earlier = sum(window.end <= drift_started for window in windows)
         drift_start = earlier * step if 0 < earlier < len(windows) else None
-    within_a_day = windows[-1].end - windows[0].end < timedelta(days=1)
-    spelling = "%H:%M" if within_a_day else "%b %d %H:%M"
-    labelled = list(enumerate(windows))[:: math.ceil(40 / step)]
     return Timeline(
         bars=bars,
         floor=height(min_effect),
         drift_start=drift_start,
         effect_ticks=[Tick(height(at), figure(at)) for at in round_values(0, highest)],
-        time_ticks=[
-            Tick((index + 0.5) * step, f"{window.end.astimezone(UTC):{spelling}}")
-            for index, window in labelled
-        ],
+        time_ticks=time_ticks(windows),
     )
+
+
+def window_width(windows: Sequence[WindowSummary]) -> float:
+    return 100 / max(len(windows), 8)
+
+
+def time_ticks(windows: Sequence[WindowSummary]) -> list[Tick]:
+    step = window_width(windows)
+    within_a_day = windows[-1].end - windows[0].end < timedelta(days=1)
+    spelling = "%H:%M" if within_a_day else "%b %d %H:%M"
+    return [
+        Tick((index + 0.5) * step, f"{window.end.astimezone(UTC):{spelling}}")
+        for index, window in list(enumerate(windows))[:: math.ceil(40 / step)]
+    ]
 
 
 def round_values(low: float, high: float) -> list[float]:

@@ -35,6 +35,14 @@ class WindowSummary:
     n_images: int
     n_skipped: int
     cause: str | None  # the likeliest cause's kind
+    impact: Impact | None = None
+    harm: HarmEpisode | None = None
+    measured_accuracy: float | None = None  # by late labels
+    n_labelled: int = 0
+
+    @property
+    def harmful(self) -> bool:
+        return self.impact is not None and self.impact.harmful
 
 
 @dataclass(frozen=True)
@@ -49,3 +57,4 @@ class MonitorContext:
     segments: Sequence[WindowSummary]  # the latest window of each segment
     drift_started: datetime | None
     alerting: bool  # an incident is open
+    harm: HarmEpisode | None = None

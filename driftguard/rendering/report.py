@@ -7,8 +7,11 @@ from functools import cache
 
 import jinja2
 
-from driftguard.rendering import charts, wording
+from driftguard.impact.impact import INTERVAL_RATE
+from driftguard.rendering import charts, model_wording, wording
+from driftguard.rendering.accuracy_chart import accuracy_chart
 from driftguard.rendering.context import MonitorContext, WindowSummary
+from driftguard.rendering.impact_wording import explanation_sentence
 from driftguard.rendering.verdict import Verdict
 
 _MOST_EXAMPLES = 8
@@ -17,11 +20,18 @@ _MOST_REASONS = 5
 
 
 def render_report(result: Verdict, context: MonitorContext | None = None) -> str:
+    history = list(context.history)[-_MOST_ROWS:] if context else []
+    episode = context.harm if context else None
     page = _template().render(
         result=result,
         plots=result.plots,
         context=context,
-        history=list(context.history)[-_MOST_ROWS:] if context else [],
+        grade=wording.grade(result, episode),
+        headline=wording.headline(result, episode),
+        answer=model_wording.answer(result, episode),
+        explanation=explanation_sentence(result.explained_by),
+        history=history,
+        accuracy=accuracy_chart(history),
         segments=sorted(context.segments, key=_urgency) if context else [],
         reasons=Counter(file.reason for file in result.skipped).most_common(_MOST_REASONS),
         most_examples=_MOST_EXAMPLES,
@@ -44,9 +54,8 @@ def jpeg_uri(jpeg: bytes) -> str:
 
 
 def _urgency(window: WindowSummary) -> tuple[int, float]:
-    return ("drift", "notice", "insufficient_data", "ok").index(
-        wording.grade(window)
-    ), -window.net_effect
+    grades = ("harm", "drift", "notice", "insufficient_data", "ok")
+    return grades.index(wording.grade(window)), -window.net_effect
 
 
 @cache
@@ -60,7 +69,8 @@ def _template() -> jinja2.Template:
     )
     environment.globals.update(
         charts=charts,
-        headline=wording.headline,
+        model=model_wording,
+        interval_rate=INTERVAL_RATE,
         period=wording.period,
         grade_names=wording.GRADE_NAMES,
         notice=wording.NOTICE,
@@ -72,8 +82,10 @@ def _template() -> jinja2.Template:
         file_name=wording.file_name,
         grade=wording.grade,
         jpeg_uri=jpeg_uri,
+        logged_facts=model_wording.logged_facts,
         moment=wording.moment,
         p_figure=wording.p_figure,
+        percent=wording.percent,
         shortened=wording.shortened,
         size=wording.size,
     )

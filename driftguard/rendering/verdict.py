@@ -43,6 +43,13 @@ class Example:
     name: str
     p_value: float  # of its novelty
     jpeg: bytes | None = field(repr=False)  # about 128 pixels a side; None where pixels are private
+    # What was logged beside it.
+    id: str | None = None
+    predicted: str | None = None
+    confidence: float | None = None
+    n_boxes: int | None = None
+    label: str | None = None
+    metadata: tuple[tuple[str, str], ...] = ()  # columns and their values
 
 
 @dataclass(frozen=True)

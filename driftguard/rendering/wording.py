@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 import numpy as np
 
 from driftguard.diagnosis.cause import CauseKind
-from driftguard.rendering.context import WindowSummary
+from driftguard.rendering.context import HarmEpisode, WindowSummary
 from driftguard.rendering.verdict import Verdict
 
 STATUS_NAMES: dict[str, str] = {
@@ -14,7 +14,7 @@ STATUS_NAMES: dict[str, str] = {
     "drift": "Drift",
     "insufficient_data": "No verdict",
 }
-GRADE_NAMES = {**STATUS_NAMES, "notice": "Notice"}
+GRADE_NAMES = {**STATUS_NAMES, "notice": "Notice", "harm": "Model hurt"}
 NOTICE = "This is a notice: the images have changed, but nobody needs to be woken for it."
 _CAUSE_HEADLINES: dict[CauseKind, str] = {
     "blur": "The images are blurred",
@@ -37,24 +37,33 @@ _CAUSE_HEADLINES: dict[CauseKind, str] = {
 SMALL = "small"
 _SMALLEST_NET_EFFECT = 0.05
 _LONGEST_TEXT = 400
+_LONGEST_NAME = 80
 _SMALLEST_P_VALUE = 1e-6
 
 
-def grade(window: Verdict | WindowSummary) -> str:
+def grade(window: Verdict | WindowSummary, episode: HarmEpisode | None = None) -> str:
     """Its status, but for drift that is only a notice, and for harm. A key of `GRADE_NAMES`."""
-    if window.severity == "page" and window.status == "ok":
-        return "drift"
+    episode = window.harm if isinstance(window, WindowSummary) else episode
+    if window.harmful or (episode and window.status != "insufficient_data"):
+        return "harm"
     return "notice" if window.severity == "notice" else window.status
 
 
-def headline(result: Verdict) -> str:
+def status_or_harm(result: Verdict, episode: HarmEpisode | None = None) -> str:
+    """For outputs in which "ok" is an all-clear."""
+    return grade(result, episode) if result.status == "ok" else result.status
+
+
+def headline(result: Verdict, episode: HarmEpisode | None = None) -> str:
     if result.status == "insufficient_data":
         if result.skipped and not result.n_images:
             return "No image could be read"
         if len(result.skipped) > result.n_images:
             return "Most files could not be read"
         return "Too few images to judge"
-    if result.harmful and (result.status == "ok" or result.causes[0].kind == "predictions"):
+    if grade(result, episode) == "harm" and (
+        result.status == "ok" or result.severity != "page" or result.causes[0].kind == "predictions"
+    ):
         return "The model is losing accuracy"
     if result.status == "ok":
         if result.kl_threshold is not None:
@@ -108,6 +117,10 @@ def size_in_words(result: Verdict) -> str:
     return f"{size(result)} beyond the normal variation (effect {result.effect:.2f} in all)"
 
 
+def percent(share: float) -> str:
+    return f"{share:.0%}"
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
@@ -128,10 +141,15 @@ def file_name(path: str) -> str:
     return re.split(r"[/\\]", path)[-1] or path
 
 
-def shortened(text: str) -> str:
+def shortened(text: str, longest: int = _LONGEST_TEXT) -> str:
     """Both ends of a text so long that it would swell a report."""
-    half = _LONGEST_TEXT // 2
-    return text if len(text) <= _LONGEST_TEXT else f"{text[:half]}…{text[-half:]}"
+    half = longest // 2
+    return text if len(text) <= longest else f"{text[:half]}…{text[-half:]}"
+
+
+def clipped(name: str) -> str:
+    """A class, an id or a metadata value, short enough for a table's cell."""
+    return shortened(name, _LONGEST_NAME)
 
 
 def encodable(text: str) -> str:

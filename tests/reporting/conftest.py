@@ -42,6 +42,16 @@ def page(browser):
     assert problems == []
 
 
+@pytest.fixture
+def show(page, tmp_path):
+    def show(html):
+        (tmp_path / "report.html").write_text(html, encoding="utf-8")
+        page.goto((tmp_path / "report.html").as_uri())
+        return page
+
+    return show
+
+
 @pytest.fixture(scope="session")
 def evidently_ui(tmp_path_factory):
     with stock_ui(tmp_path_factory.mktemp("workspace")) as ui:

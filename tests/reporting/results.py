@@ -7,7 +7,8 @@ from io import BytesIO
 import numpy as np
 import pandas as pd
 
-from driftguard.diagnosis.cause import Cause
+from driftguard.diagnosis.cause import Cause, Explanation
+from driftguard.impact.impact import Impact, PredictionChange
 from driftguard.reference.result import Result
 from driftguard.rendering.context import MonitorContext, WindowSummary
 from driftguard.rendering.verdict import (
@@ -85,6 +86,36 @@ def healthy():
     )
 
 
+def impact(accuracy, harmful=False):
+    return Impact(accuracy, accuracy - 0.04, accuracy + 0.04, 0.94, harmful, 0.05, 0.02, 50)
+
+
+def harmless(accuracy=0.93, **changes):
+    return drifted(**{"severity": "notice", "impact": impact(accuracy)} | changes)
+
+
+def harmful(name="cat", **changes):
+    """`name` stands wherever a user's text does."""
+    logged = {"id": name, "predicted": name, "confidence": 0.61, "label": name}
+    metadata = (*((f"column {index}", name) for index in range(50)), (name, "2.1"))
+    novel = tuple(replace(each, **logged, metadata=metadata) for each in examples("new"))
+    found = {
+        "impact": impact(0.62, harmful=True),
+        "explained_by": (Explanation(name, "2.1", "all", 30, 0.001),),
+        "prediction_changes": (
+            PredictionChange("class", name, 0.25, 0.6),
+            PredictionChange("class", "7", 0.25, 0.05),
+            PredictionChange("confidence", None, 0.95, 0.7),
+        ),
+        "examples": ExampleImages(novel, examples("reference/frame")),
+    }
+    return drifted(**found | changes)
+
+
+def harmful_without_drift():
+    return harmful(status="ok", p_value=0.4, causes=(Cause("predictions", "Only the outputs."),))
+
+
 def empty():
     figures = {"p_value": 1.0, "score": 0.0, "kl": 0.0, "effect": 0.0, "n_images": 0}
     nothing = {
@@ -111,6 +142,7 @@ def summary(result, segment=None, hour=0):
         n_images=result.n_images,
         n_skipped=len(result.skipped),
         cause=result.causes[0].kind if result.causes else None,
+        impact=result.impact,
     )
 
 

@@ -18,16 +18,6 @@ from driftguard.rendering.verdict import Example, ExampleImages, TestFigures
 from tests.reporting.results import MARKUP, START, context, drifted, empty, healthy, summary
 
 
-@pytest.fixture
-def show(page, tmp_path):
-    def show(html):
-        (tmp_path / "report.html").write_text(html, encoding="utf-8")
-        page.goto((tmp_path / "report.html").as_uri())
-        return page
-
-    return show
-
-
 def incident(result, segment="east"):
     """Six healthy hours, then three of drift."""
     hours = [healthy()] * 6 + [result] * 3
