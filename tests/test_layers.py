@@ -29,6 +29,7 @@ LAYERS = [
     "__init__",  # the public names
     "reporting",
     "monitoring",
+    "console",
     "backtest",
     "pipeline",
     "cli",

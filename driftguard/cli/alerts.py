@@ -1,11 +1,20 @@
 """The `alerts` commands."""
 
+import shlex
 from datetime import UTC, datetime
 from typing import Annotated
 
 import typer
 
-from driftguard.cli.monitor_options import AnyMonitor, AnySegment, ConfigFile, complain, say
+from driftguard.cli.monitor_options import (
+    AnyMonitor,
+    AnySegment,
+    ConfigFile,
+    OneMonitor,
+    complain,
+    print_table,
+    say,
+)
 from driftguard.errors import DriftguardError
 
 app = typer.Typer(
@@ -51,14 +60,14 @@ def acknowledge(
 
     Their end is still told, and so is a new or worse fault.
     """
-    from driftguard.monitoring.alerting import incidents
+    from driftguard.monitoring.actions import Actions
     from driftguard.monitoring.config.file import load_config
     from driftguard.monitoring.ledger.database import Ledger
 
-    config, now = load_config(config_file), datetime.now(UTC)
-    with Ledger(config.ledger) as ledger, ledger.begin() as session:
+    config = load_config(config_file)
+    with Ledger(config.ledger) as ledger:
         monitors = config.select(monitor)
-        count = sum(incidents.acknowledge(session, each.name, segment, now) for each in monitors)
+        count = sum(Actions(ledger, config, each).acknowledge(segment) for each in monitors)
     say(f"Open incidents acknowledged: {count}")
 
 
@@ -70,20 +79,68 @@ def snooze(
     segment: AnySegment = None,
 ) -> None:
     """Hold alerts back for a while. An incident that is still open afterwards is told then."""
-    from driftguard.monitoring.alerting import incidents
+    from driftguard.monitoring.actions import Actions
     from driftguard.monitoring.alerting.messages import format_time
     from driftguard.monitoring.config.durations import parse_duration
     from driftguard.monitoring.config.file import load_config
     from driftguard.monitoring.ledger.database import Ledger
 
+    config, length = load_config(config_file), parse_duration(duration)
+    with Ledger(config.ledger) as ledger:
+        for each in [config.monitor(monitor)] if segment else config.select(monitor):
+            until = Actions(ledger, config, each).snooze(segment, length)
+            say(f"{each.name}: snooze{_of(segment)} until {format_time(until, each.zone)}")
+
+
+@app.command()
+def false_alarm(
+    config_file: ConfigFile, monitor: OneMonitor = None, segment: AnySegment = None
+) -> None:
+    """Close a drift incident that was a mistake, and record that it was."""
+    from driftguard.monitoring.actions import Actions
+    from driftguard.monitoring.config.file import load_config
+    from driftguard.monitoring.ledger.database import Ledger
+    from driftguard.monitoring.ledger.incident_windows import windows_of
+
     config = load_config(config_file)
-    until = datetime.now(UTC) + parse_duration(duration)
-    monitors = [config.monitor(monitor)] if segment else config.select(monitor)
-    with Ledger(config.ledger) as ledger, ledger.begin() as session:
-        for each in monitors:
-            incidents.snooze(session, each.name, segment, until)
-    for each in monitors:
-        say(f"{each.name}: snooze{_of(segment)} until {format_time(until, each.zone)}")
+    with Ledger(config.ledger) as ledger:
+        incident = Actions(ledger, config, config.monitor(monitor)).false_alarm(segment)
+        with ledger.reading() as session:
+            windows = sorted(window.number for window in windows_of(session, incident))
+    say(f"Incident {incident.id}{_of(incident.segment)} is closed as a false alarm.")
+    if windows:
+        command = ["driftguard", "versions", "accept", str(config_file), *map(str, windows)]
+        command += ["--add", "--monitor", incident.monitor]
+        say(f"To add its windows to the reference: {shlex.join(command)}")
+
+
+@app.command()
+def log(
+    config_file: ConfigFile,
+    monitor: AnyMonitor = None,
+    last: Annotated[int, typer.Option(min=1, max=10**9, help="How many entries to show.")] = 50,
+) -> None:
+    """List what people did, here or in the console, oldest first."""
+    from driftguard.monitoring.actions import latest_actions
+    from driftguard.monitoring.alerting.messages import format_time
+    from driftguard.monitoring.config.file import load_config
+    from driftguard.monitoring.ledger.database import Ledger
+
+    config = load_config(config_file)
+    with Ledger(config.ledger) as ledger, ledger.reading() as session:
+        entries = latest_actions(session, [each.name for each in config.select(monitor)], last)
+    rows = [
+        {
+            "Time": format_time(entry.time, config.monitor(entry.monitor).zone),
+            "Monitor": entry.monitor,
+            "Segment": entry.segment,
+            "Incident": entry.incident_id,
+            "By": entry.actor,
+            "Action": entry.detail,
+        }
+        for entry in reversed(entries)
+    ]
+    print_table(rows, otherwise="Nobody has done anything yet.")
 
 
 @app.command()

@@ -12,6 +12,7 @@ from driftguard.cli import (
     alerts,
     backtest,
     check,
+    console,
     demo,
     labels,
     monitor,
@@ -31,6 +32,7 @@ app.add_typer(backtest.app)
 app.add_typer(monitor.app)
 app.add_typer(labels.app)
 app.add_typer(serve.app)
+app.add_typer(console.app)
 app.add_typer(alerts.app)
 app.add_typer(versions.app)
 app.add_typer(train.app)

@@ -3,7 +3,6 @@
 import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -23,6 +22,7 @@ from driftguard.cli.terminal import err
 from driftguard.errors import DriftguardError
 
 if TYPE_CHECKING:
+    from driftguard.monitoring.actions import Actions
     from driftguard.monitoring.ledger.schema import VersionRow
     from driftguard.monitoring.references.versions import Versions
 
@@ -122,15 +122,15 @@ def promote(
     segment: OneSegment = "",
 ) -> None:
     """Put a version in use."""
-    with _versions(config_file, monitor) as versions:
-        _say_in_use(versions, versions.promote(segment, version), config_file)
+    with _actions(config_file, monitor) as actions:
+        _say_in_use(actions.versions, actions.promote(segment, version), config_file)
 
 
 @app.command()
 def rollback(config_file: ConfigFile, monitor: OneMonitor = None, segment: OneSegment = "") -> None:
     """Go back to the version that the one in use replaced."""
-    with _versions(config_file, monitor) as versions:
-        _say_in_use(versions, versions.roll_back(segment), config_file)
+    with _actions(config_file, monitor) as actions:
+        _say_in_use(actions.versions, actions.roll_back(segment), config_file)
 
 
 @app.command()
@@ -144,11 +144,9 @@ def accept(
 
     It replaces the old normal, unless you give --add. No image is read again.
     """
-    from driftguard.monitoring.references import accepting
-
-    with _versions(config_file, monitor) as versions:
-        for version in accepting.accept(versions, windows, add=add):
-            _say_in_use(versions, version, config_file)
+    with _actions(config_file, monitor) as actions:
+        for version in actions.accept(windows, add=add):
+            _say_in_use(actions.versions, version, config_file)
 
 
 @app.command()
@@ -167,24 +165,27 @@ def export(
 
 
 @contextmanager
-def _versions(config_file: Path, name: str | None, changing: bool = True) -> Iterator["Versions"]:
+def _actions(config_file: Path, name: str | None) -> Iterator["Actions"]:
+    from driftguard.monitoring.actions import Actions
     from driftguard.monitoring.config.file import load_config
     from driftguard.monitoring.ledger.database import Ledger
-    from driftguard.monitoring.references.versions import Versions
 
     config = load_config(config_file)
     monitor = config.monitor(name)
     with Ledger(config.ledger) as ledger:
-        versions = Versions(ledger, config, monitor, datetime.now(UTC))
-        if not changing:
-            with suppress(DriftguardError), ledger.lock(monitor.name):  # a pass would do the same
-                versions.sync()
-            yield versions
+        yield Actions(ledger, config, monitor)
+
+
+@contextmanager
+def _versions(config_file: Path, name: str | None, changing: bool = True) -> Iterator["Versions"]:
+    with _actions(config_file, name) as actions:
+        if changing:
+            with actions.changing_versions():
+                yield actions.versions
             return
-        with ledger.lock(monitor.name):
-            with suppress(DriftguardError):  # a missing or damaged file must not block its repair
-                versions.sync()
-            yield versions
+        with suppress(DriftguardError), actions.changing_versions():
+            pass  # which takes in new files, as a pass would
+        yield actions.versions
 
 
 def _say_in_use(versions: "Versions", version: "VersionRow", config_file: Path) -> None:

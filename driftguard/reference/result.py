@@ -7,10 +7,8 @@ from typing import Any
 
 import pandas as pd
 
-from driftguard.diagnosis.cause import Cause, Explanation
-from driftguard.impact.impact import Impact, PredictionChange
 from driftguard.rendering import report
-from driftguard.rendering.verdict import TestFigures, Verdict
+from driftguard.rendering.verdict import Verdict, typed_fields
 from driftguard.storage.files import write_atomically
 
 
@@ -24,25 +22,19 @@ class Result(Verdict):
         return plain
 
     def to_json(self) -> str:
-        shown = {each.name: getattr(self, each.name) for each in fields(self) if each.repr}
+        shown: dict[str, Any] = {
+            each.name: getattr(self, each.name) for each in fields(self) if each.repr
+        }
         return json.dumps(shown, default=asdict, indent=2, allow_nan=False)
 
     def restated(self, verdict: dict[str, Any]) -> "Result":
         """These images and pictures, under a verdict that `to_dict` gave."""
-        nested: dict[str, Any] = {
-            "causes": tuple(Cause(**cause) for cause in verdict["causes"]),
-            "explained_by": tuple(Explanation(**each) for each in verdict["explained_by"]),
-            "impact": verdict["impact"] and Impact(**verdict["impact"]),
-            "prediction_changes": tuple(
-                PredictionChange(**change) for change in verdict["prediction_changes"]
-            ),
-            "tests": tuple(TestFigures(**test) for test in verdict["tests"]),
-            "notes": tuple(verdict["notes"]),
+        own: dict[str, Any] = {
             "skipped": self.skipped,
             "reference": self.reference,
             "plots": self.plots if verdict["tests"] else None,
         }
-        return replace(self, **verdict | nested)
+        return replace(self, **typed_fields(verdict) | own)
 
     def to_pandas(self) -> pd.DataFrame:
         """One row an image, in input order, with its `novelty` and `novelty_p_value`."""

@@ -1,7 +1,7 @@
 """A verdict as plain data: all that reports, dashboards and alerts are made from."""
 
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -121,3 +121,15 @@ class Verdict:
     def near_miss(self) -> bool:
         """It would be drift at the usual alpha, and is ok only at this stricter one."""
         return self.alpha < self.p_value <= USUAL_ALPHA and self.effect > self.min_effect
+
+
+def typed_fields(stored: dict[str, Any]) -> dict[str, Any]:
+    """A verdict that `to_dict` gave, with what it found as objects again."""
+    return stored | {
+        "causes": tuple(Cause(**cause) for cause in stored["causes"]),
+        "explained_by": tuple(Explanation(**each) for each in stored["explained_by"]),
+        "impact": stored["impact"] and Impact(**stored["impact"]),
+        "prediction_changes": tuple(PredictionChange(**c) for c in stored["prediction_changes"]),
+        "tests": tuple(TestFigures(**test) for test in stored["tests"]),
+        "notes": tuple(stored["notes"]),
+    }

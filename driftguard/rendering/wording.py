@@ -80,6 +80,11 @@ def headline(result: Verdict, episode: HarmEpisode | None = None) -> str:
     return "The images differ from the reference"
 
 
+def cause_headline(kind: str) -> str | None:
+    """None for a kind of a later release."""
+    return next((words for known, words in _CAUSE_HEADLINES.items() if known == kind), None)
+
+
 def figure(value: float, digits: int = 3) -> str:
     """So many significant digits, without an exponent."""
     if abs(value) >= 10**digits:

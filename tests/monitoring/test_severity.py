@@ -109,7 +109,7 @@ def test_a_second_fault_pages_although_the_first_was_acknowledged_and_snoozed(si
     site.add(40, blur=True)
     site.run(NOON)
     with Ledger(site.config.ledger) as ledger, ledger.begin() as session:
-        incidents.acknowledge(session, "line", None, NOON)
+        incidents.open_incidents(session, "line")[0].acknowledged = NOON
         incidents.snooze(session, "line", None, NOON + 2 * HOUR)
     save_all(black(20), site.incoming, "black")
     assert [change.event for change in site.run(NOON + HOUR).incidents] == ["worsened"]

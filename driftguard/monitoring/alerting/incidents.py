@@ -217,14 +217,6 @@ def active_snoozes(session: Session, monitor: str, now: datetime) -> Sequence[Sn
     return session.scalars(query).all()
 
 
-def acknowledge(session: Session, monitor: str, segment: str | None, now: datetime) -> int:
-    """Stop the reminders of the incidents that are open now. Returns how many there are."""
-    chosen = [row for row in open_incidents(session, monitor) if segment in (None, row.segment)]
-    for incident in chosen:
-        incident.acknowledged = incident.acknowledged or now
-    return len(chosen)
-
-
 def snooze(session: Session, monitor: str, segment: str | None, until: datetime) -> None:
     if segment and not (
         session.get(SegmentRow, (monitor, segment))

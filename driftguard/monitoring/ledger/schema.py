@@ -1,5 +1,6 @@
 """The ledger's tables. A change here needs a new module in migrations/versions."""
 
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any, ClassVar
 
@@ -17,7 +18,7 @@ from sqlalchemy import (
     select,
     text,
 )
-from sqlalchemy.orm import DeclarativeBase, Mapped, Session, mapped_column, relationship
+from sqlalchemy.orm import DeclarativeBase, Mapped, Session, aliased, mapped_column, relationship
 
 _BIG_ID = BigInteger().with_variant(Integer(), "sqlite")  # SQLite numbers only INTEGER keys
 
@@ -318,3 +319,14 @@ def segment_row(session: Session, monitor: str, name: str) -> SegmentRow:
 def newest_windows(monitor: str, segment: str) -> Select[WindowRow]:
     query = select(WindowRow).filter_by(monitor=monitor, segment=segment)
     return query.order_by(WindowRow.end_time.desc(), WindowRow.number.desc())
+
+
+def latest_windows(session: Session, monitor: str, only: str | None = None) -> Sequence[WindowRow]:
+    """Of each segment, in one query. A backfill's windows say nothing of how things are now."""
+    each = aliased(WindowRow)
+    own = select(each.number).filter_by(monitor=monitor, segment=SegmentRow.name, backfill=False)
+    newest = own.order_by(each.end_time.desc(), each.number.desc()).limit(1).scalar_subquery()
+    numbers = select(newest).where(SegmentRow.monitor == monitor)
+    numbers = numbers if only is None else numbers.where(SegmentRow.name == only)
+    query = select(WindowRow).filter_by(monitor=monitor).where(WindowRow.number.in_(numbers))
+    return session.scalars(query).all()

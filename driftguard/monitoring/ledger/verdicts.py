@@ -2,7 +2,9 @@
 
 from typing import Any
 
+from driftguard.images.item import Skipped
 from driftguard.monitoring.ledger.schema import WindowRow
+from driftguard.rendering.verdict import ExampleImages, ReferenceInfo, Verdict, typed_fields
 
 _REASONS = {
     "permutation": "Compared with random draws from the reference.",
@@ -23,3 +25,15 @@ def stored_verdict(window: WindowRow) -> dict[str, Any]:
         "calibration_reason": _REASONS[result["calibration"]],
     }
     return result | {name: value for name, value in later_fields.items() if name not in result}
+
+
+def verdict_of(window: WindowRow) -> Verdict:
+    """Without its pictures and plots, which take the scores."""
+    stored = stored_verdict(window)
+    rest: dict[str, Any] = {
+        "skipped": tuple(Skipped(**file) for file in stored["skipped"]),
+        "reference": ReferenceInfo(**stored["reference"]),
+    }
+    return Verdict(
+        **typed_fields(stored) | rest, faults=(), misfits=(), examples=ExampleImages(), plots=None
+    )

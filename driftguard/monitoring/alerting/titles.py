@@ -1,0 +1,28 @@
+"""An incident in a few words."""
+
+import re
+
+from driftguard.monitoring.ledger.schema import IncidentRow
+from driftguard.rendering.impact_wording import HURT
+from driftguard.rendering.wording import cause_headline
+
+TROUBLES = {
+    "drift": ("image drift", "the drift is over"),
+    "silence": ("no new images", "images are arriving again"),
+    "unreadable": ("unreadable files", "files are readable again"),
+    "no_verdict": ("windows without a verdict", "windows have verdicts again"),
+    "unknown_segment": ("images without a reference", "images have a reference"),
+    "failure": ("the monitor is failing", "the monitor works again"),
+    "misfit": ("the model's outputs do not fit the reference", "the model's outputs fit again"),
+    "blind": ("the monitor may miss gross shifts", ""),
+}
+
+
+def incident_title(incident: IncidentRow) -> str:
+    if incident.detail.startswith(HURT):
+        return "The model is losing accuracy"
+    # An incident of an earlier release has its cause only in its text.
+    causes = incident.causes or re.findall(r"^Likely cause: (\w+)\.", incident.detail, re.MULTILINE)
+    return (cause_headline(causes[0]) if causes else None) or TROUBLES[incident.kind][
+        0
+    ].capitalize()
