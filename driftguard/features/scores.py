@@ -2,7 +2,7 @@
 
 import io
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -171,14 +171,15 @@ class Scores:
     def load(location: str | Path) -> "Scores":
         return Scores.from_bytes(read_bytes(location))
 
-    def to_bytes(self) -> bytes:
+    def to_bytes(self, more_headers: Mapping[bytes, str] | None = None) -> bytes:
         header = {
             "format": FORMAT_VERSION,
             **self.fingerprint.to_header(),
             "skipped": [asdict(image) for image in self.skipped],
             "file_times": self.file_times,
         }
-        table = self.table.arrow.replace_schema_metadata({_HEADER: json.dumps(header)})
+        headers = {_HEADER: json.dumps(header), **(more_headers or {})}
+        table = self.table.arrow.replace_schema_metadata(headers)
         buffer = io.BytesIO()
         pq.write_table(table, buffer, use_dictionary=["classes"], write_page_checksum=True)
         return buffer.getvalue()

@@ -14,9 +14,9 @@ def read_bytes(location: str | Path) -> bytes:
         return bytes(place.filesystem.cat_file(place.path))
 
 
-def write_atomically(location: str | Path, content: bytes) -> None:
+def write_atomically(location: str | Path | Place, content: bytes) -> None:
     """Readers see the old file or the whole new one, even after a crash or on a full disk."""
-    place = Place.at(location)
+    place = location if isinstance(location, Place) else Place.at(location)
     with reaching(place.name, to="write"):
         if place.remote:  # an object appears only when its upload completes
             place.filesystem.pipe_file(place.path, content)
