@@ -58,13 +58,18 @@ def notes_on_footage(
         yield f"If {others} are different cameras, backtest each by itself."
 
 
-def notes_on_replay(best: Tried) -> Iterator[str]:
+def notes_on_replay(best: Tried, footage: Footage) -> Iterator[str]:
     reference, monitor = best.replay.reference, default_monitor(best.trial.window)
     judge = reference.judge
     if not (choice := judge.choice(monitor.criteria().consecutive)).camera:
         yield f"This is not taken for one camera over time, so any drift pages. {choice.reason}"
     yield from cautions(judge, reference.scores, judge.order.is_time)
-    if not best.faults:
+    if not footage.has_pixels:
+        yield (
+            "No faults were laid over the footage: that takes pixels, and this source holds only "
+            "scores. To see which faults would be caught, backtest the images themselves."
+        )
+    elif not best.faults:
         yield "No faults were laid over the footage, since no stretch of it is free of pages."
 
 

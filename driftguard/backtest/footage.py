@@ -42,13 +42,18 @@ class Footage:
             found = _within_span(times.added_to(found), request)
         found = found if isinstance(found, Sized) else [*found]
         step = max(1, math.ceil(len(found) / request.max_images))
-        items = [*times.added_to(islice(found, 0, None, step))]
+        kept = islice(found, 0, None, step)
+        items = [*times.added_to(map(_alone, kept) if step > 1 else kept)]
         untimed = sum(item.time is None for item in items)
         return cls(_in_order(items, untimed), len(found), step, untimed)
 
     @property
     def timed(self) -> bool:
         return bool(self.items) and self.items[0].time is not None
+
+    @property
+    def has_pixels(self) -> bool:
+        return not any(item.scored for item in self.items)
 
     def images_within(self, duration: timedelta) -> int:
         """From the start; 0 without capture times."""
@@ -120,15 +125,22 @@ def _identities(scores: Scores) -> Iterable[tuple[str, int]]:
 
 def _within_span(items: Iterable[Item], request: Request) -> list[Item]:
     since, until = request.since, request.until
-    timed = [(item.time, item) for item in items if item.time]
-    if not timed:
+    within, any_timed = [], False
+    for item in items:
+        if time := item.time:
+            any_timed = True
+            if not ((since and time < since) or (until and time >= until)):
+                within.append(item)
+    if not any_timed:
         raise DriftguardError(
             "--from and --to need capture times, and none was found. For names of another form, "
             "give --capture-time a pattern such as '%y%m%d_%H%M%S'."
         )
-    return [
-        item for time, item in timed if not ((since and time < since) or (until and time >= until))
-    ]
+    return within
+
+
+def _alone(item: Item) -> Item:
+    return replace(item, scored=item.scored.alone()) if item.scored else item
 
 
 def _in_order(items: list[Item], untimed: int) -> list[Item]:

@@ -37,11 +37,12 @@ def run_backtest(request: Request, track: Track) -> Backtest:
     _require_enough(request, length + len(scored.items), length, window)
 
     recommendation = Recommendation(scored, reference, window, track)
-    if not (given or request.reference_length):
+    # Settings are weighed by the faults that they catch, and staging those takes pixels.
+    if footage.has_pixels and not (given or request.reference_length):
         recommendation.try_longer_reference(
             lambda added: references.built([*first, *scored.items[:added]])
         )
-    if not request.window:
+    if footage.has_pixels and not request.window:
         recommendation.try_another_window()
     best = recommendation.best
     skipped = [*(() if given else reference.scores.skipped), *scored.skipped]
@@ -60,7 +61,7 @@ def run_backtest(request: Request, track: Track) -> Backtest:
         faults=tuple(best.faults),
         notes=(
             *advice.notes_on_footage(footage, skipped, scored.n_in_reference),
-            *advice.notes_on_replay(best),
+            *advice.notes_on_replay(best, footage),
         ),
         configuration=advice.configuration(
             request, footage, best.trial, references.file, start.time

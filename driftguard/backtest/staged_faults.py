@@ -93,7 +93,7 @@ class StagedFault:
 
 
 def stage_faults(footage: Scored, replay: Replay) -> list[StagedFault]:
-    onsets = quiet_onsets(replay)
+    onsets = [] if any(item.scored for item in footage.items) else quiet_onsets(replay)
     staged = (StagedFault(name, at, footage, replay.reference) for name in FAULTS for at in onsets)
     return [*filter(StagedFault.shows, staged)]
 

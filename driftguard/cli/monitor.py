@@ -160,6 +160,7 @@ def _print_outcome(outcome: "PassOutcome") -> None:
             "waiting for their window": outcome.n_waiting or None,
             "unreadable so far": outcome.n_unsettled or None,
             "skipped": outcome.n_skipped or None,
+            "dropped by the recorder": outcome.n_dropped or None,
             "messages sent": outcome.n_messages or None,
         }
         say(f"{name}: " + ", ".join(f"{what} {n}" for what, n in counts.items() if n is not None))

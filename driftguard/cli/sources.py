@@ -15,7 +15,10 @@ if TYPE_CHECKING:
 
 SKIPPED_SHOWN = 5
 
-Source = Annotated[str, typer.Argument(help="A folder, glob or URL, or a Parquet or CSV table.")]
+Source = Annotated[
+    str,
+    typer.Argument(help="A folder, glob or URL, a Parquet or CSV table, a spool, or saved scores."),
+]
 Ordered = Annotated[
     bool,
     typer.Option(

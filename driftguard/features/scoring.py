@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sized
 from dataclasses import replace
 from functools import lru_cache
-from itertools import chain
+from itertools import chain, groupby, islice
 from typing import Any, NamedTuple
 
 import torch
@@ -11,7 +11,7 @@ from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
 from driftguard.errors import DriftguardError
-from driftguard.features import logged, parallel
+from driftguard.features import logged, parallel, ready_made
 from driftguard.features.blocks import content
 from driftguard.features.blocks.block import Chunk, FeatureBlock
 from driftguard.features.blocks.registry import BLOCKS
@@ -25,6 +25,7 @@ from driftguard.images.decoding.decode import decode
 from driftguard.images.finding import find_images
 from driftguard.images.item import Item, Skipped, UnreadableImage
 from driftguard.images.logged.record import Logged
+from driftguard.images.sources.source import Counted
 from driftguard.uen.devices import resolve_device
 from driftguard.uen.inference import SignatureReader
 from driftguard.uen.weights import Weights
@@ -47,7 +48,20 @@ def score(images: Any, settings: Settings | None = None, *, progress: bool = Fal
                 expected = replace(expected, content=images.fingerprint.content)
             expected.require_same(images.fingerprint)
         return images.without_pixels() if settings and not settings.keep_pixels else images
-    return Scorer(settings or Settings()).score(images, progress)
+    first, items = _with_first(find_images(images))
+    settings = settings or Settings()
+    if first and first.scored:
+        settings = ready_made.settings_like(first.scored, settings)
+    return Scorer(settings).score(items, progress)
+
+
+def _with_first(items: Iterable[Item]) -> tuple[Item | None, Iterable[Item]]:
+    rest = iter(items)
+    head = [*islice(rest, 1)]
+    again = chain(head, rest)
+    return next(iter(head), None), (
+        Counted(lambda: again, len(items)) if isinstance(items, Sized) else again
+    )
 
 
 class _Cut(NamedTuple):
@@ -62,6 +76,7 @@ class _Cut(NamedTuple):
 class _Scored(NamedTuple):
     table: ScoreTable
     skipped: dict[int, Skipped]  # by position in the chunk
+    file_times: bool = False
 
 
 class Scorer:
@@ -85,7 +100,7 @@ class Scorer:
 
     def score(self, images: Any, progress: bool) -> Scores:
         items = find_images(images)
-        tables, seen = [], 0
+        tables, seen, file_times = [], 0, False
         skipped: dict[int, Skipped] = {}
         columns = (*Progress.get_default_columns(), MofNCompleteColumn())
         bar = Progress(*columns, console=Console(stderr=True), transient=True, disable=not progress)
@@ -98,16 +113,41 @@ class Scorer:
                     tables[latest] = [ScoreTable.concat(tables[latest]).compacted()]
                 skipped |= {seen + position: image for position, image in chunk.skipped.items()}
                 seen += len(chunk.table) + len(chunk.skipped)
+                file_times |= chunk.file_times
                 bar.update(task, completed=seen)
         return Scores(
             ScoreTable.concat(tables),
             self.fingerprint,
             tuple(skipped.values()),
+            file_times,
             skipped_at=tuple(skipped),
             settings=self._settings,
         )
 
     def _chunks(self, items: Iterable[Item]) -> Iterator[_Scored]:
+        for ready, run in groupby(items, lambda item: item.scored is not None):
+            if ready:
+                yield from map(self._gather, parallel.batched(run, GPU_CHUNK))
+            else:
+                yield from self._chunks_of_pixels(run)
+
+    def _gather(self, items: list[Item]) -> _Scored:
+        fit, skipped, file_times = [], {}, False
+        for at, item in enumerate(items):
+            assert item.scored
+            try:
+                if item.scored.row is None:
+                    item.read()  # raises the reason for which it was skipped
+                ready_made.require_fit(item.scored, self.fingerprint)
+            except UnreadableImage as reason:
+                skipped[at] = Skipped(item.name, str(reason))
+            else:
+                fit.append(item)
+                file_times |= bool(item.scored.rows.header.get("file_times"))
+        table = ready_made.gathered(fit, self.fingerprint, self._settings.keep_pixels)
+        return _Scored(table, skipped, file_times)
+
+    def _chunks_of_pixels(self, items: Iterable[Item]) -> Iterator[_Scored]:
         """Decoding and the network share one pool, so no core waits while there is either to do."""
         size = CPU_CHUNK if self._reader.device.type == "cpu" else GPU_CHUNK
         count = parallel.worker_count()

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from numpy.typing import NDArray
 from PIL import Image
 
+from driftguard.images.scored import ScoredRow
 from driftguard.storage.errors import UnusableFile
 
 if TYPE_CHECKING:
@@ -31,6 +32,7 @@ class Item:
     relative: str = ""  # its path below the source, which patterns are matched against
     # Raises UnreadableImage to have the image skipped, and DriftguardError to stop the batch.
     logged: "Callable[[], Logged] | None" = None
+    scored: ScoredRow | None = None  # it has no pixels to read, and needs no scoring
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,7 @@ from driftguard.monitoring.publishing import Publisher
 from driftguard.monitoring.references.sight import prove_sight
 from driftguard.monitoring.references.versions import Roster, Versions
 from driftguard.monitoring.sources.arrivals import Arrival, Feed, Readable
+from driftguard.monitoring.sources.bookmarks import LedgerBookmarks
 from driftguard.monitoring.sources.intake import Intake
 from driftguard.monitoring.sources.shards import ScoreShards, Shard, in_rounds, score_in_process
 from driftguard.monitoring.windows.judging import Judged, WindowJudge
@@ -76,7 +77,11 @@ class MonitorPass:
         start, end = self._backfill or (self.monitor.start, None)
         horizon = None if self._backfill else self._horizon()
         self._full_scan = horizon is None
-        listed = self._feed.arrivals(max(filter(None, (start, horizon)), default=None), end)
+        since = max(filter(None, (start, horizon)), default=None)
+        self._bookmarks = LedgerBookmarks(
+            self._ledger, self.monitor, since, backfill=bool(self._backfill)
+        )
+        listed = self._feed.arrivals(since, end, self._bookmarks)
 
         def within(arrival: Arrival, end: datetime | None) -> bool:
             return not (start and arrival.time < start) and not (end and arrival.time >= end)
@@ -102,6 +107,7 @@ class MonitorPass:
         intake.take_unscored(left_out)
         self.outcome.n_taken, self.outcome.n_skipped = intake.tally.taken, intake.tally.skipped
         self.outcome.n_unsettled = len(intake.tally.unsettled)
+        self.outcome.n_dropped = self._bookmarks.dropped.total()
         return intake.tally.taken
 
     def judge(self) -> list[JudgedWindow]:
@@ -111,6 +117,9 @@ class MonitorPass:
         for segment in segments:
             for verdict in judge.close_windows(segment, only_backfill=bool(self._backfill)):
                 self._note(verdict)
+        self.outcome.warnings += self._bookmarks.problems
+        for reason, count in self._intake.tally.other_settings.items():
+            self.outcome.warnings.append(f"{count} images were skipped for being {reason}")
         if self._strays:
             unknown = sorted({arrival.segment or "(none)" for arrival in self._strays})
             self.outcome.warnings.append(
@@ -147,7 +156,7 @@ class MonitorPass:
         monitor = self.monitor
         with self._ledger.begin() as session:
             row = monitor_row(session, monitor.name)
-        if not (monitor.date_folders and row.last_success and row.last_full_scan):
+        if not (self._feed.dated and row.last_success and row.last_full_scan):
             return None
         if monitor.full_scan and self._now - row.last_full_scan >= monitor.full_scan:
             return None
@@ -199,6 +208,8 @@ class MonitorPass:
     def _conclude(self) -> None:
         monitor, now, roster = self.monitor, self._now, self._roster
         unsettled = self._intake.tally.unsettled.values()
+        untaken = self._strays + self._intake.unseen(a for a in self._new if a.listed.part)
+        arrived = len(self._new) + len(self._strays)
         with self._ledger.begin() as session:
             incidents = Incidents(session, monitor, now)
             for name, version in roster.active.items():
@@ -208,6 +219,8 @@ class MonitorPass:
                 health.check_unreadable_share(session, incidents, segment, since)
                 health.check_verdicts(session, incidents, segment)
             health.check_unknown_segments(incidents, monitor, roster, self._strays, self._full_scan)
+            health.check_drops(incidents, self._bookmarks.dropped, arrived)
+            self._bookmarks.save(session, untaken)
             health.close_unwatched(session, incidents, {*roster.active, *roster.unusable})
             incidents.close("failure", "", "The latest pass succeeded.")
             row = monitor_row(session, monitor.name)

@@ -39,6 +39,7 @@ class PassOutcome:
     warnings: list[str] = field(default_factory=list)  # none of which fails the pass
     n_taken: int = 0
     n_skipped: int = 0
+    n_dropped: int = 0  # logged, but missing from the spool
     n_unsettled: int = 0
     n_waiting: int = 0  # for their window to close
     n_messages: int = 0

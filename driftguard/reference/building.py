@@ -39,7 +39,8 @@ def learn(
     cast = Cast()
     scores = with_groups(score(cast.chosen_from(images), settings, progress=progress), groups)
     scores = scores.with_logged_content()
-    settings = settings or _settings_of(scores)
+    if settings is None or not isinstance(images, Scores):  # a spool brings settings of its own
+        settings = _settings_of(scores)
     stored, order = _assembled(scores, settings, stated, for_monitor)
     if cast and order.is_time and _is_a_camera(stored.scores, order):
         correction = cast.rehearsed(stored.scores, settings)

@@ -52,7 +52,7 @@ class Cast:
     def _passing(self, items: Iterable[Item]) -> Iterator[Item]:
         step, most = 1, MOST_KEPT if isinstance(items, Sized) else MOST_KEPT_OF_A_STREAM
         for number, item in enumerate(items):
-            if number % step == 0:
+            if number % step == 0 and not item.scored:
                 self._items.append(item)
             if len(self._items) > most:
                 self._items, step = self._items[::2], 2 * step

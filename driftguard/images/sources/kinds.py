@@ -1,14 +1,16 @@
 """The kinds of source. A new one is a `Source` in a file of its own, and a line here."""
 
 from driftguard.images.logged.roles import Roles
-from driftguard.images.sources import files, tables
+from driftguard.images.sources import saved, spool, tables
 from driftguard.images.sources.rows import Named
 from driftguard.images.sources.source import Source
 
 # The first that accepts a location reads it.
 KINDS: list[type[Source]] = [
+    saved.SavedScores,
     tables.Table,
-    files.Files,
+    spool.Spool,
+    saved.FilesOrScores,
 ]
 
 
@@ -19,7 +21,7 @@ def source_at(location: str, roles: Roles | None = None) -> Source:
 
 
 def is_table(location: str) -> bool:
-    return _kind_of(location) is tables.Table
+    return tables.Table.accepts(location) and _kind_of(location) is tables.Table
 
 
 def _kind_of(location: str) -> type[Source]:

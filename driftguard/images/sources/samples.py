@@ -107,13 +107,13 @@ def _item(value: Any, name: str, fleeting: bool) -> Item:
     if value is None:  # as cv2.imread returns for a file it cannot read
         return unreadable_item(name, "None was given in place of an image")
     if isinstance(value, Image.Image):
-        return _pillow_item(value, name, fleeting)
+        return pillow_item(value, name, fleeting)
     if fleeting and is_array(value):
         value = to_numpy(value).copy(order="K")
     return image_item(value, name)
 
 
-def _pillow_item(image: Image.Image, name: str, fleeting: bool) -> Item:
+def pillow_item(image: Image.Image, name: str, fleeting: bool) -> Item:
     try:
         if isinstance(image, ImageFile.ImageFile):
             name = os.fsdecode(image.filename) or name

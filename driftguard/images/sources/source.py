@@ -3,11 +3,11 @@
 import hashlib
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from driftguard.images.file_reader import FileReader
 from driftguard.images.item import Item, UnreadableImage
@@ -27,6 +27,7 @@ class Listed:
     segment: str | None = None
     group: str | None = None
     file: ListedFile | None = None  # where the image is a file by itself
+    part: ListedFile | None = None  # where its scores are in a file, with those of others
 
 
 class Opened(NamedTuple):
@@ -35,12 +36,35 @@ class Opened(NamedTuple):
     held_bytes: int = 0  # that the item keeps in memory
 
 
+@dataclass(frozen=True)
+class Part:
+    """A file that stands for many images."""
+
+    file: ListedFile
+    images: Sequence[Opened] = ()
+    dropped: Mapping[str, int] = field(default_factory=dict)  # logged but lost, by reason
+    problem: str | None = None  # why it could not be read
+    try_again: bool = False  # although the file stays as it is
+
+
+class Bookmarks(Protocol):
+    """A reader's memory of the parts that it is done with."""
+
+    since: datetime | None  # parts from before this are of no interest
+
+    def unread(self, files: Iterable[ListedFile]) -> Iterator[ListedFile]: ...
+
+    def note(self, part: Part) -> None: ...
+
+
 class Source(ABC):
     """The images at a location.
 
     `accepts` and `images` are enough for checks, references and monitors alike. A source that can
     tell what is new without reading it overrides `listing` and `open` too.
     """
+
+    dated = False  # it keeps old images in folders of their own, which `news` can leave out
 
     def __init__(self, location: str) -> None:
         self.location = location
@@ -57,6 +81,10 @@ class Source(ABC):
     def listing(self, enter: Filter | None = None) -> Iterator[Listed]:
         """`enter(relative_folder)` is False for folders that may be left out."""
         return (opened.listed for opened in _identified(self.images()))
+
+    def news(self, enter: Filter | None, bookmarks: Bookmarks) -> Iterator[Listed]:
+        """The listing, for a reader who comes back: parts that it has read may be left out."""
+        return self.listing(enter)
 
     def open(self, wanted: Sequence[Listed]) -> Iterator[Opened]:
         """A second pass over the source, so that its images are never all in memory."""

@@ -1,6 +1,6 @@
-"""Incidents about the source itself: silence, unreadable files, and images left unjudged."""
+"""Incidents about the source itself: silence, unreadable files, and images lost or unjudged."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from datetime import datetime
 from itertools import takewhile
@@ -26,6 +26,7 @@ JUMP_P_VALUE = 1e-3
 LEAST_USUAL_SHARE = 0.01
 # In a row. The second keeps a night with a trickle of images from paging anyone.
 UNJUDGED_WINDOWS, UNJUDGED_IMAGES = 3, 50
+DROPPED_SHARE, MIN_DROPPED = 0.05, 10  # in one pass; half of that share keeps an incident open
 MAX_UNKNOWN_SEGMENTS = 100  # open at once; a wrong pattern can make a segment of every file
 
 _OF_WATCHED_SEGMENTS: tuple[Kind, ...] = ("drift", "silence", "unreadable", "no_verdict", "misfit")
@@ -98,6 +99,23 @@ def _chance_of(unreadable: int, files: int, usual: float) -> float:
     from scipy.special import bdtrc
 
     return float(bdtrc(unreadable - 1, files, max(usual, LEAST_USUAL_SHARE)))
+
+
+def check_drops(incidents: Incidents, dropped: Counter[str], arrived: int) -> None:
+    """Images are dropped when a service is busiest, so the rest are no fair sample."""
+    lost = dropped.total()
+    if not (logged := lost + arrived):
+        return
+    figures = f"{lost:,} of the latest {logged:,} images that were logged are not in the spool."
+    if incidents.find("dropped", ""):
+        troubled = lost / logged > DROPPED_SHARE / 2
+    else:
+        troubled = lost / logged > DROPPED_SHARE and (lost >= MIN_DROPPED or not arrived)
+    if troubled:
+        reasons = (f"{count:,} because {plain(why)}." for why, count in dropped.most_common(3))
+        incidents.open("dropped", "", "\n".join([figures, *reasons]))
+    else:
+        incidents.close("dropped", "", figures)
 
 
 def check_verdicts(session: Session, incidents: Incidents, segment: SegmentRow) -> None:

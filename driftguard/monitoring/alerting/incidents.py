@@ -15,7 +15,15 @@ from driftguard.monitoring.ledger.schema import AlertRow, IncidentRow, SegmentRo
 from driftguard.rendering.verdict import Severity
 
 Kind = Literal[
-    "drift", "silence", "unreadable", "no_verdict", "unknown_segment", "failure", "blind", "misfit"
+    "drift",
+    "silence",
+    "unreadable",
+    "no_verdict",
+    "unknown_segment",
+    "failure",
+    "blind",
+    "misfit",
+    "dropped",
 ]
 Change = Literal["opened", "worsened", "closed"]
 Event = Change | Literal["eased", "downgraded", "reminder", "mentioned"]

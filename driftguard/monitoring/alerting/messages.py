@@ -19,6 +19,7 @@ _TROUBLES = {  # what it is called, and what its end is called
     "unknown_segment": ("images without a reference", "images have a reference"),
     "failure": ("the monitor is failing", "the monitor works again"),
     "misfit": ("the model's outputs do not fit the reference", "the model's outputs fit again"),
+    "dropped": ("the recorder is dropping images", "the recorder keeps up again"),
     "blind": ("the monitor may miss gross shifts", ""),
 }
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
+from functools import cached_property
 from itertools import groupby
 
 from driftguard.errors import DriftguardError
@@ -12,7 +13,7 @@ from driftguard.images.item import Item, UnreadableImage
 from driftguard.images.logged.record import Logged
 from driftguard.images.patterns import PathPattern
 from driftguard.images.sources.kinds import source_at
-from driftguard.images.sources.source import Listed, Opened
+from driftguard.images.sources.source import Bookmarks, Listed, Opened, Source
 from driftguard.monitoring.config.file import Monitor
 
 
@@ -41,12 +42,25 @@ class Feed:
 
     def __init__(self, monitor: Monitor, now: datetime, location: str | None = None) -> None:
         self._monitor, self._now = monitor, now
-        self._source = source_at(location or monitor.source, monitor.columns)
+        self._location = location or monitor.source
         self._pattern = PathPattern(monitor.pattern) if monitor.pattern else None
         self._capture_times = CaptureTimes(monitor.capture_time, monitor.zone)
 
+    @cached_property
+    def _source(self) -> Source:
+        """Not before it is needed, as telling its kind may wait on a store."""
+        return source_at(self._location, self._monitor.columns)
+
+    @property
+    def dated(self) -> bool:
+        """Whether old images can be left out of a listing."""
+        return bool(self._monitor.date_folders) or self._source.dated
+
     def arrivals(
-        self, since: datetime | None = None, until: datetime | None = None
+        self,
+        since: datetime | None = None,
+        until: datetime | None = None,
+        bookmarks: Bookmarks | None = None,
     ) -> Iterator[Arrival]:
         """All images, but for those in date folders that lie outside the span."""
         layout, zone = self._monitor.date_folders, self._monitor.zone
@@ -56,7 +70,9 @@ class Feed:
             return not span or not ((since and span[1] <= since) or (until and span[0] >= until))
 
         # Folder by folder even in a full scan, so that a large bucket is never all in memory.
-        return self._timed_by_name(self._source.listing(enter if layout else None))
+        source, folders = self._source, enter if layout else None
+        listing = source.news(folders, bookmarks) if bookmarks else source.listing(folders)
+        return self._timed_by_name(listing)
 
     def awaits_exif(self, arrival: Arrival) -> bool:
         listed = arrival.listed
@@ -105,7 +121,7 @@ class Feed:
 
     def _file_time(self, listed: Listed) -> datetime:
         if listed.file is None:
-            return self._now
+            return listed.part.modified if listed.part else self._now
         layout, folder = self._monitor.date_folders, listed.relative.rpartition("/")[0]
         if layout and (span := layout.span(folder, self._monitor.zone)):
             # A late upload belongs to the date of its folder.
@@ -128,7 +144,10 @@ class _SkippedIfWrong:
 
 def _readable(opened: Opened, arrival: Arrival) -> Readable:
     logged = opened.item.logged and _SkippedIfWrong(opened.item.logged)
-    item = replace(opened.item, time=arrival.time, group=arrival.group, logged=logged)
+    scored = opened.item.scored and replace(opened.item.scored, optional=True)
+    item = replace(
+        opened.item, time=arrival.time, group=arrival.group, logged=logged, scored=scored
+    )
     return Readable(arrival, item, opened.held_bytes)
 
 

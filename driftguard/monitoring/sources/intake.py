@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from sqlalchemy import insert, select
 from sqlalchemy.orm import Session
 
+from driftguard.images.scored import OTHER_SETTINGS
 from driftguard.images.sources.source import CHANGED
 from driftguard.monitoring.config.file import Monitor
 from driftguard.monitoring.ledger.database import VALUES_PER_QUERY, Ledger
@@ -34,6 +35,7 @@ if TYPE_CHECKING:
 class Tally:
     taken: int = 0  # scored, or left out of the sample
     skipped: int = 0
+    other_settings: Counter[str] = field(default_factory=Counter)  # of the skipped, by reason
     unsettled: dict[bytes, tuple[str, datetime]] = field(default_factory=dict)  # segment, since
 
 
@@ -102,6 +104,7 @@ class Intake:
             self._insert(session, rows)
         self.tally.taken += len(scored)
         self.tally.skipped += len(rows) - len(scored)
+        self.tally.other_settings.update(why for _, why in failed if why.startswith(OTHER_SETTINGS))
         return [arrival for arrival, reason in failed if reason == CHANGED]
 
     def forget_vanished(self, session: Session) -> None:
@@ -117,6 +120,8 @@ class Intake:
 
     def _settled_since(self, session: Session, arrival: Arrival) -> datetime | None:
         """Timed by our own clock: a file that is being copied can show any modification time."""
+        if arrival.listed.part:
+            return self._now  # its part was whole, so waiting would change nothing
         row = session.get(UnsettledRow, (self._monitor.name, arrival.key))
         since = row.first_seen if row else self._now
         if self._backfill or self._now - since >= self._monitor.settle:

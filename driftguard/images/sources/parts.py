@@ -1,0 +1,78 @@
+"""Sources that are made of parts: files that each hold the scores of many images."""
+
+from abc import abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime
+from itertools import islice
+
+from driftguard.errors import warn
+from driftguard.images.sources.score_file import LaterFormat, images_in
+from driftguard.images.sources.source import Bookmarks, Listed, Opened, Part, Source
+from driftguard.storage.errors import NoSuchFile, UnusableFile, reaching
+from driftguard.storage.listing import Filter, ListedFile
+from driftguard.storage.places import PARALLEL_DOWNLOADS
+
+_SMALL_BYTES = 4 * 2**20  # larger files are not downloaded side by side
+
+
+class Parted(Source):
+    @abstractmethod
+    def files(self, since: datetime | None = None) -> Iterable[ListedFile]:
+        """Those written before `since` may be left out."""
+
+    def listing(self, enter: Filter | None = None) -> Iterator[Listed]:
+        return (opened.listed for part in self.parts(self.files()) for opened in part.images)
+
+    def news(self, enter: Filter | None, bookmarks: Bookmarks) -> Iterator[Listed]:
+        for part in self._read(bookmarks.unread(self.files(bookmarks.since))):
+            bookmarks.note(part)
+            yield from (opened.listed for opened in part.images)
+
+    def open(self, wanted: Sequence[Listed]) -> Iterator[Opened]:
+        keys = {listed.key for listed in wanted}
+        files = {listed.part.relative: listed.part for listed in wanted if listed.part}
+        for part in self._read(files.values()):
+            yield from (opened for opened in part.images if opened.listed.key in keys)
+
+    def parts(self, files: Iterable[ListedFile]) -> Iterator[Part]:
+        """With a warning, at the end, of what is missing from them."""
+        problems, dropped = [], 0
+        for part in self._read(files):
+            problems += [part.problem] if part.problem else []
+            dropped += sum(part.dropped.values())
+            yield part
+        if problems:
+            others = f" So were {len(problems) - 1:,} more files." if problems[1:] else ""
+            warn(f"{problems[0]}{others}")
+        if dropped:
+            warn(f"{dropped:,} images that were logged are missing from the spool.")
+
+    def part_of(self, file: ListedFile, content: bytes) -> Part:
+        return Part(file, images_in(file, content))
+
+    def lost_with(self, file: ListedFile) -> dict[str, int]:
+        """The images of a damaged file, if their number is known."""
+        return {}
+
+    def _read(self, files: Iterable[ListedFile]) -> Iterator[Part]:
+        remaining = iter(files)
+        while some := list(islice(remaining, PARALLEL_DOWNLOADS)):
+            if all(file.place.remote and file.size < _SMALL_BYTES for file in some):
+                with ThreadPoolExecutor(len(some)) as pool:
+                    yield from filter(None, pool.map(self._read_one, some))
+            else:
+                yield from filter(None, map(self._read_one, some))
+
+    def _read_one(self, file: ListedFile) -> Part | None:
+        try:
+            with reaching(file.name):
+                content = bytes(file.place.filesystem.cat_file(file.place.path))
+            return self.part_of(file, content)
+        except NoSuchFile:
+            return None  # pruned since it was listed
+        except UnusableFile as reason:
+            problem = f"{file.name} was left out: {reason}."
+            if isinstance(reason, LaterFormat):
+                return Part(file, problem=problem, try_again=True)
+            return Part(file, problem=problem, dropped=self.lost_with(file))
