@@ -10,12 +10,14 @@ if TYPE_CHECKING:
     from driftguard.features.scoring import score
     from driftguard.features.settings import Settings
     from driftguard.images.logged.table import read_table
+    from driftguard.recording.recorder import Recorder
     from driftguard.reference.reference import Reference
     from driftguard.reference.result import Result
 
 __all__ = [
     "DriftguardError",
     "DriftguardWarning",
+    "Recorder",
     "Reference",
     "Result",
     "Scores",
@@ -26,6 +28,7 @@ __all__ = [
 
 # Loaded at first use: torch takes seconds to import, and `--help` and Prefect's servers need none.
 _MODULES = {
+    "Recorder": "recording.recorder",
     "Reference": "reference.reference",
     "Result": "reference.result",
     "Scores": "features.scores",

@@ -35,8 +35,13 @@ LAYERS = [
     "cli",
     "__main__",
 ]
-# All that is used of others' private names, by file. Only CUDA reaches them: test_float32.py.
-PRIVATE_USES = ["uen/float32.py: _convolution", "uen/float32.py: _python_dispatch"]
+# All that is used of others' private names, by file. test_processes.py tries the first; only
+# CUDA reaches the rest: test_float32.py.
+PRIVATE_USES = [
+    "recording/session.py: _register_atexit",
+    "uen/float32.py: _convolution",
+    "uen/float32.py: _python_dispatch",
+]
 
 
 def imports():

@@ -18,6 +18,7 @@ from driftguard.cli import (
     monitor,
     reference,
     serve,
+    spool,
     train,
     versions,
 )
@@ -35,6 +36,7 @@ app.add_typer(serve.app)
 app.add_typer(console.app)
 app.add_typer(alerts.app)
 app.add_typer(versions.app)
+app.add_typer(spool.app, name="spool")
 app.add_typer(train.app)
 
 
