@@ -11,6 +11,25 @@ groups:
         annotations:
           summary: "Monitor {{ $labels.monitor }} has an incident that needs a person"
 
+      # Harm is a page, so DriftguardIncident fires too. This one is for the model's owners.
+      - alert: DriftguardModelHurt
+        expr: driftguard_open_harm == 1
+        labels:
+          severity: critical
+        annotations:
+          summary: "The model behind {{ $labels.monitor }} {{ $labels.segment }} is losing accuracy"
+
+      # An estimate can miss a loss that labels show.
+      - alert: DriftguardMeasuredAccuracyLow
+        expr: >
+          driftguard_window_reference_accuracy - driftguard_measured_accuracy > 0.1
+          and driftguard_measured_images >= 100
+          and time() - driftguard_measured_end_timestamp_seconds < 7 * 86400
+        labels:
+          severity: warning
+        annotations:
+          summary: "Labels show a loss of accuracy in {{ $labels.monitor }} {{ $labels.segment }}"
+
       - alert: DriftguardNotRunning
         expr: time() - driftguard_last_success_timestamp_seconds > 3600
         for: 5m

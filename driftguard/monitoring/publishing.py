@@ -16,7 +16,13 @@ from driftguard.monitoring.ledger.retention import (
     delete_old_windows,
     earliest_end,
 )
-from driftguard.monitoring.ledger.schema import MonitorRow, SegmentRow, WindowRow, newest_windows
+from driftguard.monitoring.ledger.schema import (
+    LEAST_SHARE_LABELLED,
+    MonitorRow,
+    SegmentRow,
+    WindowRow,
+    newest_windows,
+)
 from driftguard.monitoring.ledger.state_folder import StateFolder, exists
 from driftguard.monitoring.ledger.verdicts import stored_verdict
 from driftguard.monitoring.pictures import write_pictures
@@ -135,14 +141,27 @@ def _latest_of_each_segment(
 
 def _state_of(session: Session, monitor: str) -> MonitorState:
     row, incidents = session.get(MonitorRow, monitor), open_incidents(session, monitor)
+    latest = _latest_of_each_segment(session, monitor)
+    segments = session.scalars(select(SegmentRow).filter_by(monitor=monitor)).all()
+    measured = [_latest_measured(session, window) for window in latest if window.n_predicted]
     return MonitorState(
         name=monitor,
         last_success=row.last_success if row else None,
-        segments=[_summary(window) for window in _latest_of_each_segment(session, monitor)],
+        segments=[_summary(window) for window in latest],
         open_incidents=len(incidents),
         open_pages=sum(incident.severity == "page" for incident in incidents),
         undelivered_alerts=len(undelivered(session, monitor)),
+        hurt={each.name or None for each in segments if each.harm and each.harm.get("open")},
+        measured=[_summary(window) for window in measured if window],
     )
+
+
+def _latest_measured(session: Session, latest: WindowRow) -> WindowRow | None:
+    query = newest_windows(latest.monitor, latest.segment).where(
+        WindowRow.n_labelled > 0,
+        WindowRow.n_labelled >= LEAST_SHARE_LABELLED * WindowRow.n_predicted,
+    )
+    return session.scalar(query.limit(1))
 
 
 def _summary(window: WindowRow) -> WindowSummary:

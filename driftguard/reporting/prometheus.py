@@ -1,8 +1,9 @@
 """The monitors' state as a file for the node exporter's textfile collector."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import get_args
 
@@ -22,12 +23,16 @@ class MonitorState:
     open_incidents: int
     open_pages: int
     undelivered_alerts: int
+    hurt: Collection[str | None] = ()  # the segments in which harm is open
+    measured: Sequence[WindowSummary] = ()  # each segment's latest window with measured accuracy
 
 
 def write_metrics(path: str | Path, monitors: Sequence[MonitorState]) -> None:
     registry = CollectorRegistry()
     _add_monitors(registry, monitors)
     _add_windows(registry, monitors)
+    _add_estimates(registry, monitors)
+    _add_measurements(registry, monitors)
     write_atomically(path, generate_latest(registry))
 
 
@@ -65,7 +70,7 @@ def _add_windows(registry: CollectorRegistry, monitors: Sequence[MonitorState]) 
     kl_threshold = gauge("kl_threshold", "The KL divergence that would be significant by itself.")
     for monitor in monitors:
         for window in monitor.segments:
-            labels = (monitor.name, encodable(window.segment or ""))
+            labels = _labels(monitor, window)
             end.labels(*labels).set(window.end.timestamp())
             images.labels(*labels).set(window.n_images)
             skipped.labels(*labels).set(window.n_skipped)
@@ -83,3 +88,47 @@ def _add_windows(registry: CollectorRegistry, monitors: Sequence[MonitorState]) 
                 kl_threshold.labels(*labels).set(window.kl_threshold)
             if window.cause:
                 cause.labels(*labels, window.cause).set(1)
+
+
+def _add_estimates(registry: CollectorRegistry, monitors: Sequence[MonitorState]) -> None:
+    gauge = partial(_segment_gauge, registry)
+    accuracy = gauge("window_accuracy", "The model's estimated accuracy in the latest window.")
+    low = gauge("window_accuracy_low", "The lower end of that estimate's interval.")
+    high = gauge("window_accuracy_high", "The upper end of that estimate's interval.")
+    reference = gauge("window_reference_accuracy", "The model's accuracy on the reference.")
+    harmful = gauge("window_harmful", "1 if the latest window by itself proves a harmful loss.")
+    open_harm = gauge("open_harm", "1 from the window that proves harm until it has ended.")
+    for monitor in monitors:
+        for window in monitor.segments:
+            labels, hurt = _labels(monitor, window), window.segment in monitor.hurt
+            if hurt or window.impact:
+                open_harm.labels(*labels).set(hurt)
+            if impact := window.impact:
+                accuracy.labels(*labels).set(impact.accuracy)
+                low.labels(*labels).set(impact.low)
+                high.labels(*labels).set(impact.high)
+                reference.labels(*labels).set(impact.reference_accuracy)
+                harmful.labels(*labels).set(impact.harmful)
+
+
+def _add_measurements(registry: CollectorRegistry, monitors: Sequence[MonitorState]) -> None:
+    """Labels come late, so these are seldom of the latest window."""
+    gauge = partial(_segment_gauge, registry)
+    accuracy = gauge("measured_accuracy", "The model's accuracy in the latest labelled window.")
+    images = gauge("measured_images", "Labelled images in that window.")
+    end = gauge("measured_end_timestamp_seconds", "When that window ended.")
+    for monitor in monitors:
+        for window in monitor.measured:
+            if window.measured_accuracy is not None:
+                labels = _labels(monitor, window)
+                accuracy.labels(*labels).set(window.measured_accuracy)
+                images.labels(*labels).set(window.n_labelled)
+                end.labels(*labels).set(window.end.timestamp())
+
+
+def _segment_gauge(registry: CollectorRegistry, name: str, description: str) -> Gauge:
+    return Gauge(f"driftguard_{name}", description, ["monitor", "segment"], registry=registry)
+
+
+def _labels(monitor: MonitorState, window: WindowSummary) -> tuple[str, str]:
+    return monitor.name, encodable(window.segment or "")

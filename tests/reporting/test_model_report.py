@@ -1,6 +1,7 @@
 """What the report says of the user's model."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,6 +11,8 @@ from driftguard.diagnosis.cause import Fault
 from driftguard.rendering.context import HarmEpisode
 from driftguard.rendering.report import render_report
 from tests.classifier import classified
+from tests.logged_site import LoggedSite
+from tests.release.commands import command
 from tests.reporting.results import (
     MARKUP,
     context,
@@ -96,6 +99,21 @@ def test_accuracy_is_drawn_over_the_windows_with_what_labels_measured(show):
     assert middle(".band >> nth=0") < middle("circle") < middle("g.harm .band")
     assert middle("g.harm .level") == pytest.approx(middle("g.harm .band"), abs=1)
     assert "measured 80% on 48 labels" in page.locator("#accuracy title").first.text_content()
+
+
+def test_late_labels_reach_a_later_report_and_the_metrics(tmp_path):
+    site = LoggedSite(tmp_path, window=20)
+    rows = site.log(20)
+    site.run()
+    rows[["request", "truth"]].set_axis(["id", "label"], axis=1).to_csv(tmp_path / "labels.csv")
+    command("labels", site.path, tmp_path / "labels.csv")
+    site.log(20)
+    (window,) = site.run().windows
+
+    measured = np.mean(np.stack(rows.p).argmax(axis=1) == rows.truth)
+    assert f"measured {measured:.0%} on 20 labels" in Path(window.report).read_text("utf-8")
+    gauge = f'driftguard_measured_accuracy{{monitor="line",segment=""}} {measured}'
+    assert gauge in (site.state / "driftguard.prom").read_text()
 
 
 def test_without_predictions_nothing_is_said_of_a_model(show):
