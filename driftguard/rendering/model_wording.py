@@ -6,9 +6,10 @@ from driftguard.impact.impact import Impact, PredictionChange
 from driftguard.rendering.context import HarmEpisode
 from driftguard.rendering.impact_wording import accuracy_sentence, class_name
 from driftguard.rendering.verdict import Example, Verdict
-from driftguard.rendering.wording import clipped, figure
+from driftguard.rendering.wording import clipped, figure, shortened
 
 _MOST_METADATA = 8
+_LONGEST_SUMMARY = 2000
 _DETECTOR_MEASURES = {
     "count": "Boxes in an image",
     "size": "Size of a box, of the frame",
@@ -51,6 +52,14 @@ def episode_sentence(episode: HarmEpisode) -> str:
     )
 
 
+def summary_within(result: Verdict, episode: HarmEpisode | None) -> str:
+    """The result's summary, which must not clear a model that its monitor holds to be hurt."""
+    summary = result.summary
+    if episode and not result.harmful:
+        summary = f"{_without_accuracy(result)} {episode_sentence(episode)}"
+    return shortened(summary, _LONGEST_SUMMARY)
+
+
 def estimate(impact: Impact) -> str:
     return f"{impact.accuracy:.0%} ({interval(impact)})"
 
@@ -61,9 +70,7 @@ def interval(impact: Impact) -> str:
 
 def findings(result: Verdict) -> list[str]:
     """What is found of the images, without what is said of the model's accuracy."""
-    of_the_model = accuracy_sentence(result.impact) if result.impact else ""
-    causes = [cause.message for cause in result.causes]
-    return causes or [result.summary.removesuffix(of_the_model).strip()]
+    return [cause.message for cause in result.causes] or [_without_accuracy(result)]
 
 
 def is_detector(result: Verdict) -> bool:
@@ -96,6 +103,11 @@ def logged_facts(example: Example, result: Verdict) -> list[tuple[str, str]]:
         *((name, text) for name, text in facts.items() if text),
         *((clipped(column), clipped(value)) for column, value in metadata[:_MOST_METADATA]),
     ]
+
+
+def _without_accuracy(result: Verdict) -> str:
+    sentence = accuracy_sentence(result.impact) if result.impact else ""
+    return result.summary.removesuffix(sentence).strip()
 
 
 def _without_an_estimate(result: Verdict) -> Answer | None:

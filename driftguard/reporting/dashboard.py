@@ -14,7 +14,8 @@ def publish_window(
 ) -> None:
     """Add the window's snapshot, unless it is there already.
 
-    Panels are added with a segment's first window and never touched again, so users' edits stay.
+    Panels are added with a segment's first window, and those of accuracy with its first estimate.
+    They are never touched again, so users' edits stay.
     """
     project = open_project(workspace, context.monitor)
     exists = project.exists()
@@ -28,10 +29,17 @@ def publish_window(
 
     if not exists:
         project.create(panels.project_json(project.id, context.monitor))
-    if not any(window_keys.is_of_segment(key, context.segment) for key in published):
+    of_segment = [key for key in published if window_keys.is_of_segment(key, context.segment)]
+    if not of_segment:
         dashboard = project.read_dashboard()
         project.write_dashboard(panels.with_segment(dashboard, context.segment, not published))
-    key = window_keys.new_key(context, published)
+    if result.impact and not any(map(window_keys.has_estimate, of_segment)):
+        dashboard, is_first = (
+            project.read_dashboard(),
+            not any(map(window_keys.has_estimate, published)),
+        )
+        project.write_dashboard(panels.with_accuracy(dashboard, context.segment, is_first))
+    key = window_keys.new_key(context, published, estimated=result.impact is not None)
     project.add_snapshot(key, snapshot.snapshot_json(result, context, key, report_url))
 
 

@@ -11,7 +11,8 @@ from evidently.sdk.models import (
 )
 from evidently.sdk.panels import bar_plot_panel, line_plot_panel, pie_plot_panel
 
-from driftguard.rendering.wording import STATUS_NAMES
+from driftguard.impact.impact import INTERVAL_RATE
+from driftguard.rendering.wording import GRADE_NAMES, STATUS_NAMES
 from driftguard.reporting.snapshot import CAUSE, FIGURES, SEVERITY, STATUS, segment_label
 from driftguard.reporting.workspaces import stable_id
 
@@ -36,35 +37,60 @@ def with_segment(dashboard_json: str, segment: str | None, is_first: bool) -> st
             # Bars, since the UI breaks a segment's line at every window of another segment.
             effects = _bars("Size of the shift", _NET, FIGURES, "net_effect", "full")
             panels = [effects, *_verdicts(segmented=True), *_volumes(), *panels]
+    return _with_panels(dashboard_json, panels)
 
+
+def with_accuracy(dashboard_json: str, segment: str | None, is_first: bool) -> str:
+    """The dashboard with this segment's accuracy; the first goes on top, with the bars of harm."""
+    title = f"{segment_label(segment)}: estimated accuracy" if segment else "Estimated accuracy"
+    series = _series(
+        segment,
+        accuracy="estimate",
+        reference_accuracy="reference",
+        accuracy_low="low",
+        accuracy_high="high",
+    )
+    description = f"The model's, without labels, within a {INTERVAL_RATE:.0%} interval"
+    panels = [line_plot_panel(title, series, description, "half")]
+    if is_first:
+        panels.append(_bars("Model hurt", "1 for a window in which it is", FIGURES, "hurt"))
+    return _with_panels(dashboard_json, panels, on_top=is_first)
+
+
+def _with_panels(
+    dashboard_json: str, panels: list[DashboardPanelPlot], *, on_top: bool = False
+) -> str:
     dashboard = DashboardModel.parse_raw(dashboard_json)
     dashboard.tabs = dashboard.tabs or [DashboardTabModel(title="General", panels=[])]
     present = {panel.id for panel in dashboard.panels}
     for panel in panels:
         panel.id = stable_id("panel", panel.title)  # so that a retry adds no second copy
-        if panel.id not in present:
-            dashboard.panels.append(panel)
-            dashboard.tabs[0].panels.append(panel.id)
+    new = [panel for panel in panels if panel.id not in present]
+    dashboard.panels += new
+    order = dashboard.tabs[0].panels
+    at = 0 if on_top else len(order)
+    order[at:at] = [panel.id for panel in new]
     return str(dashboard.json())
 
 
 def _lines(
     segment: str | None, effect_title: str, kl_title: str, size: str
 ) -> list[DashboardPanelPlot]:
-    def series(**legends: str) -> list[PanelMetric]:
-        labels = {"segment": segment_label(segment)}
-        return [
-            PanelMetric(metric=FIGURES, metric_labels=labels | {"label": label}, legend=legend)
-            for label, legend in legends.items()
-        ]
-
     effect, kl = (
-        series(net_effect="net effect", min_effect="floor"),
-        series(kl="KL", kl_threshold="threshold"),
+        _series(segment, net_effect="net effect", min_effect="floor"),
+        _series(segment, kl="KL", kl_threshold="threshold"),
     )
     return [
         line_plot_panel(effect_title, effect, _NET, size),
         line_plot_panel(kl_title, kl, "One of the tests behind the verdict", size),
+    ]
+
+
+def _series(segment: str | None, **legends: str) -> list[PanelMetric]:
+    labels = {"segment": segment_label(segment)}
+    return [
+        PanelMetric(metric=FIGURES, metric_labels=labels | {"label": label}, legend=legend)
+        for label, legend in legends.items()
     ]
 
 
@@ -74,7 +100,7 @@ def _verdicts(segmented: bool) -> list[DashboardPanelPlot]:
     else:
         statuses = [
             PanelMetric(metric=STATUS, metric_labels={"label": status}, legend=name)
-            for status, name in STATUS_NAMES.items()
+            for status, name in (STATUS_NAMES | {"harm": GRADE_NAMES["harm"]}).items()
         ]
         status = bar_plot_panel("Status", statuses, "Each window's verdict", "half", stacked=True)
     causes = PanelMetric(

@@ -14,9 +14,11 @@ from evidently.core.serialization import ReportModel, SnapshotModel
 from evidently.legacy.tests.base_test import TestStatus
 from evidently.legacy.utils import NumpyEncoder
 
-from driftguard.rendering.context import MonitorContext
-from driftguard.rendering.verdict import Status, Verdict
-from driftguard.rendering.wording import GRADE_NAMES, encodable, grade
+from driftguard.impact.impact import Impact
+from driftguard.rendering.context import HarmEpisode, MonitorContext
+from driftguard.rendering.model_wording import summary_within
+from driftguard.rendering.verdict import Verdict
+from driftguard.rendering.wording import GRADE_NAMES, encodable, grade, status_or_harm
 from driftguard.reporting import widgets, window_keys
 
 # Stored dashboards find their series by these names.
@@ -26,10 +28,11 @@ CAUSE = "ImageDriftCause"
 SEVERITY = "ImageDriftSeverity"
 
 # The UI colours series in this order: green, blue, magenta.
-_TEST_STATUSES: dict[Status, TestStatus] = {
+_TEST_STATUSES: dict[str, TestStatus] = {
     "ok": TestStatus.SUCCESS,
     "insufficient_data": TestStatus.ERROR,
     "drift": TestStatus.FAIL,
+    "harm": TestStatus.FAIL,
 }
 
 
@@ -37,20 +40,24 @@ def snapshot_json(
     result: Verdict, context: MonitorContext, key: str, report_url: str | None
 ) -> str:
     segment = segment_label(context.segment)
+    status, graded = status_or_harm(result, context.harm), grade(result, context.harm)
+    statuses = [each for each in _TEST_STATUSES if each != "harm" or result.impact or context.harm]
+    hurt = {"hurt": int(graded == "harm")} if result.impact or graded == "harm" else {}
     series: dict[str, Mapping[str, float]] = {
-        FIGURES: figures(result),
-        STATUS: {status: int(status == result.status) for status in _TEST_STATUSES},
+        FIGURES: figures(result) | hurt,
+        STATUS: {each: int(each == status) for each in statuses},
         SEVERITY: {each: int(each == result.severity) for each in ("notice", "page")},
         CAUSE: {cause.kind: 1 for cause in result.causes[:1]},
     }
     metrics = {name: _metric(name, segment, values) for name, values in series.items() if values}
     verdict = verdict_test(
-        result, "Image drift", metrics[STATUS].get_metric_value_location().metric
+        result, "Image drift", metrics[STATUS].get_metric_value_location().metric, context.harm
     )
     metrics[STATUS].set_tests([verdict])
+    tags = ["drift", "harm"] if (status, graded) == ("drift", "harm") else [status]
     model = SnapshotModel(
         report=ReportModel(items=[]),
-        name=f"{segment}: {GRADE_NAMES[grade(result)]}",
+        name=f"{segment}: {GRADE_NAMES[graded]}",
         timestamp=window_keys.time_of(key),
         metadata={
             "segment": segment,
@@ -59,7 +66,7 @@ def snapshot_json(
             "reference_version": str(context.reference_version),
             window_keys.METADATA_FIELD: key,
         },
-        tags=[result.status, *series[CAUSE]],
+        tags=[*tags, *series[CAUSE]],
         metric_results=metrics,
         top_level_metrics=list(metrics),
         widgets=widgets.for_window(result, context, report_url),
@@ -81,7 +88,7 @@ def figures(result: Verdict) -> dict[str, float]:
     }
     if result.status == "insufficient_data":
         return volume
-    return volume | {
+    shift = {
         "effect": result.effect,
         "net_effect": result.net_effect,
         "min_effect": result.min_effect,
@@ -89,17 +96,29 @@ def figures(result: Verdict) -> dict[str, float]:
         "kl": result.kl,
         "kl_threshold": result.tests[0].threshold,
     }
+    return volume | shift | (_accuracies(result.impact) if result.impact else {})
 
 
-def verdict_test(result: Verdict, name: str, metric: MetricConfig) -> MetricTestResult:
+def verdict_test(
+    result: Verdict, name: str, metric: MetricConfig, episode: HarmEpisode | None = None
+) -> MetricTestResult:
     return MetricTestResult(
         id="image_drift",
         name=widgets.inert(name),
-        description=widgets.markdown_text(result.summary),
-        status=_TEST_STATUSES[result.status],
+        description=widgets.markdown_text(summary_within(result, episode)),
+        status=_TEST_STATUSES[status_or_harm(result, episode)],
         metric_config=metric,
         test_config={},
     )
+
+
+def _accuracies(impact: Impact) -> dict[str, float]:
+    return {
+        "accuracy": impact.accuracy,
+        "accuracy_low": impact.low,
+        "accuracy_high": impact.high,
+        "reference_accuracy": impact.reference_accuracy,
+    }
 
 
 def _metric(name: str, segment: str, values: Mapping[str, float]) -> ByLabelValue:

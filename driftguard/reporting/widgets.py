@@ -1,7 +1,7 @@
 """A result drawn with Evidently's stock widgets."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from urllib.parse import quote
 
 import plotly.graph_objects as go
@@ -15,7 +15,9 @@ from evidently.legacy.renderers.html_widgets import (
     text_widget,
 )
 
-from driftguard.rendering.context import MonitorContext
+from driftguard.rendering import model_wording
+from driftguard.rendering.context import HarmEpisode, MonitorContext
+from driftguard.rendering.impact_wording import explanation_sentence
 from driftguard.rendering.report import jpeg_uri
 from driftguard.rendering.verdict import Example, PlotData, Verdict
 from driftguard.rendering.wording import (
@@ -25,6 +27,7 @@ from driftguard.rendering.wording import (
     grade,
     headline,
     p_figure,
+    percent,
     period,
     shortened,
     size,
@@ -34,14 +37,17 @@ _MOST_EXAMPLES = 6
 _MOST_SKIPPED = 20
 
 
-def for_result(result: Verdict, subject: str, *, pictures: bool = True) -> list[BaseWidgetInfo]:
-    title = inert(f"{subject}: {headline(result).lower()}")
-    findings = [cause.message for cause in result.causes] or [result.summary]
+def for_result(
+    result: Verdict, subject: str, *, pictures: bool = True, episode: HarmEpisode | None = None
+) -> list[BaseWidgetInfo]:
+    title = inert(f"{subject}: {headline(result, episode).lower()}")
+    findings = model_wording.findings(result)
     paragraphs = [f"#### {markdown_text(findings[0])}"]
-    paragraphs += [markdown_text(text) for text in (*findings[1:], *result.notes)]
+    paragraphs += [markdown_text(shortened(text)) for text in (*findings[1:], *result.notes)]
     widgets = [
-        counter(title=title, counters=_counters(result)),
+        counter(title=title, counters=_counters(result, episode)),
         text_widget(text="\n\n".join(paragraphs)),
+        *_of_the_model(result, episode),
     ]
     if plots := result.plots:
         novel = result.examples.novel[:_MOST_EXAMPLES]
@@ -50,8 +56,7 @@ def for_result(result: Verdict, subject: str, *, pictures: bool = True) -> list[
             widgets.append(
                 _gallery("Typical of the reference", result.examples.typical[:_MOST_EXAMPLES])
             )
-        rows = [(str(n), each.name, figure(each.p_value, 2)) for n, each in enumerate(novel, 1)]
-        widgets.append(_table("Most novel images", ["#", "Image", "Novelty p"], rows))
+        widgets.append(_novel_images(result, novel))
         widgets.append(_densities(result, plots))
         tests = [
             (test.name, figure(test.statistic), figure(test.threshold), p_figure(test.p_value))
@@ -70,7 +75,8 @@ def for_window(
 ) -> list[BaseWidgetInfo]:
     subject = " / ".join(filter(None, [context.monitor, context.segment]))
     # The UI holds every snapshot in memory, so only those worth looking into carry pictures.
-    widgets = for_result(result, subject, pictures=result.status == "drift")
+    pictures = result.status == "drift" or result.harmful
+    widgets = for_result(result, subject, pictures=pictures, episode=context.harm)
     rows = [
         ("Window", period(context.start, context.end)),
         ("Reference", f"Version {context.reference_version}, {result.reference.id}"),
@@ -89,15 +95,51 @@ def inert(text: str) -> str:
     Evidently embeds widgets there unescaped, and saves pages without us. An invisible word joiner
     breaks up `</script>` and `<!--`.
     """
-    return re.sub("<(?=[/!])", "<\u2060", encodable(shortened(text)))
+    return _inert_whole(shortened(text))
 
 
 def markdown_text(text: str) -> str:
-    return re.sub(r"([\\`*_\[\]<>#~|!&])", r"\\\1", inert(text))
+    return re.sub(r"([\\`*_\[\]<>#~|!&])", r"\\\1", _inert_whole(" ".join(text.split())))
 
 
-def _counters(result: Verdict) -> list[CounterData]:
-    counters = [CounterData("verdict", GRADE_NAMES[grade(result)])]
+def _inert_whole(text: str) -> str:
+    return re.sub("<(?=[/!])", "<\u2060", encodable(text))
+
+
+def _of_the_model(result: Verdict, episode: HarmEpisode | None) -> Iterator[BaseWidgetInfo]:
+    """Users' names stand in tables, since Markdown would make links of some."""
+    if explanation := explanation_sentence(result.explained_by):
+        yield _table("", ["What explains it"], [[explanation]])
+    if answer := model_wording.answer(result, episode):
+        counters = [CounterData("is the model hurt?", answer.word)]
+        if impact := result.impact:
+            estimated = f"estimated accuracy ({model_wording.interval(impact)})"
+            counters += [
+                CounterData(estimated, percent(impact.accuracy)),
+                CounterData("accuracy on the reference", percent(impact.reference_accuracy)),
+            ]
+        yield counter(counters=counters)
+        yield text_widget(text=markdown_text(answer.reason))
+    if changes := result.prediction_changes:
+        detector = model_wording.is_detector(result)
+        rows = [model_wording.change_row(change, detector) for change in changes]
+        yield _table("Changes in the predictions", ["What", "Reference", "This batch"], rows)
+
+
+def _novel_images(result: Verdict, novel: Sequence[Example]) -> BaseWidgetInfo:
+    facts = [model_wording.logged_facts(example, result) for example in novel]
+    columns = {
+        "#": [str(rank) for rank in range(1, len(novel) + 1)],
+        "Image": [example.name for example in novel],
+        "Novelty p": [figure(example.p_value, 2) for example in novel],
+    }
+    if any(facts):
+        columns["Logged"] = [", ".join(map(" ".join, each)) for each in facts]
+    return _table("Most novel images", list(columns), zip(*columns.values(), strict=True))
+
+
+def _counters(result: Verdict, episode: HarmEpisode | None) -> list[CounterData]:
+    counters = [CounterData("verdict", GRADE_NAMES[grade(result, episode)])]
     if result.status != "insufficient_data":
         in_time = result.calibration == "time_order"
         label = "net effect" if in_time else f"effect (floor {figure(result.min_effect)})"

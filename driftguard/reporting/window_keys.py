@@ -1,8 +1,8 @@
 """The keys of a monitor's snapshots.
 
-A key is a UUID of version 8 that spells a snapshot's time, its segment and its window. A list of
-keys thus tells what is published, what is old and which segments have been seen, with no snapshot
-opened.
+A key is a UUID of version 8 that spells a snapshot's time, its segment, its window and whether it
+estimates accuracy. A list of keys thus tells what is published, what is old and which panels have
+been added, with no snapshot opened.
 """
 
 import hashlib
@@ -13,9 +13,10 @@ from datetime import UTC, datetime
 from driftguard.rendering.context import MonitorContext
 
 METADATA_FIELD = "driftguard_key"
+_PLAIN, _ESTIMATED = "8", "9"  # two spellings of the same variant of UUID
 
 
-def new_key(context: MonitorContext, published: Iterable[str]) -> str:
+def new_key(context: MonitorContext, published: Iterable[str], estimated: bool) -> str:
     """Its time is the first free second from the window's end.
 
     The UI draws snapshots of the same second on top of each other, and a click opens the wrong one.
@@ -25,7 +26,8 @@ def new_key(context: MonitorContext, published: Iterable[str]) -> str:
     while second in taken:
         second += 1
     time = f"{second:012x}"
-    return f"{time[:8]}-{time[8:]}-{_segment_part(context.segment)}-{_window_part(context)}"
+    segment = _segment_part(context.segment, _ESTIMATED if estimated else _PLAIN)
+    return f"{time[:8]}-{time[8:]}-{segment}-{_window_part(context)}"
 
 
 def is_key(text: str) -> bool:
@@ -38,7 +40,11 @@ def is_of_window(key: str, context: MonitorContext) -> bool:
 
 
 def is_of_segment(key: str, segment: str | None) -> bool:
-    return key[14:23] == _segment_part(segment)
+    return key[14:23] == _segment_part(segment, key[19])
+
+
+def has_estimate(key: str) -> bool:
+    return key[19] == _ESTIMATED
 
 
 def time_of(key: str) -> datetime:
@@ -49,9 +55,9 @@ def _second(key: str) -> int:
     return int(key[:8] + key[9:13], 16)
 
 
-def _segment_part(segment: str | None) -> str:
+def _segment_part(segment: str | None, variant: str) -> str:
     digest = _digest(segment)
-    return f"8{digest[:3]}-8{digest[3:6]}"  # the eights are the version and the variant
+    return f"8{digest[:3]}-{variant}{digest[3:6]}"  # the eight is the version
 
 
 def _window_part(context: MonitorContext) -> str:

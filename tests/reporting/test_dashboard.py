@@ -21,10 +21,22 @@ from playwright.sync_api import expect
 
 from driftguard.errors import DriftguardError
 from driftguard.images.item import Skipped
+from driftguard.rendering.context import HarmEpisode
 from driftguard.reporting.dashboard import prune_windows, publish_window
 from driftguard.reporting.workspaces import stable_id
 from tests import services
-from tests.reporting.results import MARKUP, START, context, drifted, empty, healthy
+from tests.reporting.results import (
+    MARKUP,
+    START,
+    context,
+    drifted,
+    empty,
+    harmful,
+    harmful_without_drift,
+    harmless,
+    healthy,
+    impact,
+)
 from tests.reporting.stock_ui import stock_ui
 
 
@@ -120,6 +132,57 @@ def test_a_users_edits_survive_new_windows_and_new_segments(monitor):
     assert project.dashboard.model().panels[:-2] == edited.panels
     assert monitor.titles()[-2:] == ["yard: size of the shift", "yard: KL against its threshold"]
     assert monitor.client.get_project(monitor.id).name == "Packing line"
+
+
+def test_accuracy_joins_a_dashboard_once_with_the_first_estimate(monitor):
+    monitor.publish(healthy())
+    assert len(monitor.snapshots()) == 1
+    before = monitor.titles()
+    monitor.publish(harmless(), hour=1)
+    assert len(monitor.snapshots()) == 2
+    assert monitor.titles() == [*before, "Estimated accuracy", "Model hurt"]
+    (project,) = monitor.client.search_project(monitor.name)
+    project.dashboard.delete_panel("Model hurt", tab="General")
+
+    monitor.publish(harmful_without_drift(), hour=2)
+
+    assert len(monitor.snapshots()) == 3
+    assert monitor.titles() == [*before, "Estimated accuracy"]
+    assert monitor.series("ImageDriftFigures", label="accuracy") == [[0.93, 0.62]]
+    assert monitor.series("ImageDriftFigures", label="reference_accuracy") == [[0.94, 0.94]]
+    assert monitor.series("ImageDriftFigures", label="hurt") == [[0, 1]]
+    assert monitor.series("ImageDriftStatus", label="ok") == [[1, 0, 0]]
+
+
+@pytest.mark.parametrize(
+    ("result", "episode", "tags"),
+    [
+        (harmful(), None, ["drift", "harm", "blur"]),
+        (harmful_without_drift(), None, ["harm", "predictions"]),
+        (healthy(), HarmEpisode(True, impact(0.85, harmful=True)), ["harm"]),
+    ],
+    ids=["with-drift", "alone", "pooled"],
+)
+def test_a_window_in_which_the_model_is_hurt_fails_its_test(tmp_path, result, episode, tags):
+    publish_window(str(tmp_path), result, context(result, harm=episode))
+    (path,) = tmp_path.glob("*/snapshots/*")
+    assert [test.status.value for test in Snapshot.load(path).tests_results] == ["FAIL"]
+    stored = json.loads(path.read_text())
+    assert (stored["name"], stored["tags"]) == ("All images: Model hurt", tags)
+
+
+def test_the_stock_ui_shows_the_model_and_its_names_as_text(evidently_ui, page):
+    monitor = Monitor(evidently_ui, str(evidently_ui.folder))
+    monitor.publish(harmful(MARKUP))
+    (window,) = (each["id"] for each in monitor.snapshots())
+
+    page.goto(f"{evidently_ui.url}/projects/{monitor.id}/reports/{window}")
+
+    expect(page.get_by_text("estimated accuracy (58% to 66%)")).to_be_visible()
+    shown = page.inner_text("body").replace("\u2060", "")
+    assert all(f"{words} {MARKUP}" in shown for words in ("Share of", "all from", "predicted"))
+    stored = (evidently_ui.folder / str(monitor.id) / "snapshots" / f"{window}.json").read_text()
+    assert "</script>" not in stored
 
 
 def test_pruning_deletes_old_windows_but_not_the_users_snapshots(monitor):
