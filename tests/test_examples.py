@@ -15,9 +15,21 @@ ROOT = Path(__file__).parents[1]
 EXAMPLES = {  # the fixture that each needs, what it prints, and a file that it leaves
     "check_a_batch.py": (None, ["clean batch: ok", "dim batch: drift"], "report.html"),
     "evidently_report.py": (None, ["FAIL .*[Ii]mage", "SUCCESS"], "evidently-report.html"),
+    "log_to_mlflow.py": (
+        "mlflow_store",
+        ["Metrics: .*estimated_accuracy .*harmful", "Artifacts: .*report.html .*result.json"],
+        "mlflow.db",
+    ),
     "prefect_gate.py": ("prefect_api", ["for monday\nStopped for tuesday"], "tuesday.html"),
     "s3_segments.py": ("minio", ["of garden: ok", "of gate: drift"], "cameras.toml"),
 }
+NEVER_ENDING = {"retrain_on_harm.py"}  # tests/pipeline/test_harm_events.py runs it
+
+
+@pytest.fixture
+def mlflow_store(tmp_path, monkeypatch):
+    monkeypatch.setenv("MLFLOW_DISABLE_TELEMETRY", "true")
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{tmp_path}/mlflow.db")
 
 
 @pytest.fixture(autouse=True)
@@ -25,7 +37,9 @@ def _in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-@pytest.mark.parametrize("name", sorted(path.name for path in ROOT.glob("examples/*.py")))
+@pytest.mark.parametrize(
+    "name", sorted({path.name for path in ROOT.glob("examples/*.py")} - NEVER_ENDING)
+)
 def test_example(name, request, monkeypatch, capfd):
     needs, prints, leaves = EXAMPLES[name]
     service = needs and request.getfixturevalue(needs)
