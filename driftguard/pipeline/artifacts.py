@@ -18,6 +18,7 @@ from driftguard.monitoring.config.secrets import describe_error
 if TYPE_CHECKING:
     from driftguard.monitoring.outcome import JudgedWindow, PassOutcome
     from driftguard.reference.result import Result
+    from driftguard.rendering.context import HarmEpisode
     from driftguard.rendering.verdict import Example
 
 _MOST_WINDOWS = 50
@@ -25,12 +26,13 @@ _MOST_EXAMPLES = 4
 
 
 def create_pass_artifact(outcome: PassOutcome, zone: ZoneInfo) -> None:
-    """The pass's latest drift, or else its latest window, above a table of the windows."""
+    """The pass's latest harm or drift, or else its latest window, above a table of the windows."""
     if not (windows := outcome.windows):
         return
     lead = max(
         windows,
         key=lambda window: (
+            window.result.harmful or bool(window.harm and window.harm.began),
             window.result.severity == "page",
             window.result.status == "drift",
             window.end,
@@ -38,7 +40,7 @@ def create_pass_artifact(outcome: PassOutcome, zone: ZoneInfo) -> None:
     )
     name = " / ".join(filter(None, (lead.monitor, lead.segment)))
     parts = [
-        *_verdict(lead.result),
+        *_verdict(lead.result, lead.harm),
         f"Report of {_text(name)}, window {lead.number}: {_link(lead.report_link)}",
         _windows(windows[-_MOST_WINDOWS:], zone),
     ]
@@ -47,8 +49,10 @@ def create_pass_artifact(outcome: PassOutcome, zone: ZoneInfo) -> None:
     _create(artifact_key(outcome.monitor), f"Image drift: {_text(outcome.monitor)}", parts)
 
 
-def create_gate_artifact(result: Result) -> None:
-    _create(f"driftguard-gate-{result.reference.id}", "Image drift gate", _verdict(result))
+def create_gate_artifact(result: Result, *, closed: bool) -> None:
+    parts = _verdict(result)
+    parts.insert(1, f"The gate is {'closed' if closed else 'open'}.")
+    _create(f"driftguard-gate-{result.reference.id}", "Image drift gate", parts)
 
 
 def artifact_key(monitor: str) -> str:
@@ -66,11 +70,12 @@ def _create(key: str, description: str, parts: Iterable[str]) -> None:
         get_run_logger().warning("The artifact was not stored: %s", describe_error(error))
 
 
-def _verdict(result: Result) -> list[str]:
+def _verdict(result: Result, episode: HarmEpisode | None = None) -> list[str]:
+    from driftguard.rendering.model_wording import summary_within
     from driftguard.rendering.wording import headline
 
-    parts = [f"## {headline(result)}", _text(result.summary)]
-    if result.status == "drift":
+    parts = [f"## {headline(result, episode)}", _text(summary_within(result, episode))]
+    if result.status == "drift" or result.harmful:
         parts += _pictures("Most novel", result.examples.novel)
         parts += _pictures("Reference", result.examples.typical)
     return parts
@@ -89,6 +94,7 @@ def _pictures(title: str, examples: Sequence[Example]) -> list[str]:
 
 
 def _windows(windows: Sequence[JudgedWindow], zone: ZoneInfo) -> str:
+    from driftguard.rendering.model_wording import estimate
     from driftguard.rendering.wording import GRADE_NAMES, grade, size
 
     columns = {
@@ -96,7 +102,8 @@ def _windows(windows: Sequence[JudgedWindow], zone: ZoneInfo) -> str:
         "Segment": [_text(w.segment or "") for w in windows],
         "End": [format_time(w.end, zone) for w in windows],
         "Images": [str(w.result.n_images) for w in windows],
-        "Verdict": [GRADE_NAMES[grade(w.result)] for w in windows],
+        "Verdict": [GRADE_NAMES[grade(w.result, w.harm)] for w in windows],
+        "Accuracy": [estimate(w.result.impact) if w.result.impact else "" for w in windows],
         "Shift": [size(w.result) for w in windows],
         "Cause": [_text(w.result.causes[0].kind) if w.result.causes else "" for w in windows],
     }

@@ -10,13 +10,15 @@ if TYPE_CHECKING:
     from driftguard.monitoring.outcome import JudgedWindow, PassOutcome
     from driftguard.reference.result import Result
 
+_LONGEST_TEXT = 4000
+
 
 def emit_pass_events(outcome: PassOutcome) -> None:
     for window in outcome.windows:
         emit_event(
             f"driftguard.window.{window.result.status}",
             resource=_monitor_resource(window.monitor, window.segment)
-            | {"driftguard.severity": window.result.severity},
+            | _verdict_labels(window.result),
             payload=describe_window(window),
         )
     for change in outcome.incidents:
@@ -34,15 +36,26 @@ def emit_pass_events(outcome: PassOutcome) -> None:
                 "incident": change.id,
                 "kind": change.kind,
                 "severity": change.severity,
-                "detail": change.detail,
+                "detail": _bounded(change.detail),
             },
+        )
+    for window in (each for each in outcome.windows if each.harm and each.harm.began):
+        emit_event(
+            "driftguard.harm.began",
+            resource=_monitor_resource(window.monitor, window.segment)
+            | {"driftguard.muted": str(window.muted).lower()},
+            payload=describe_window(window) | _describe_result(window.grounds),
         )
 
 
 def emit_gate_event(result: Result) -> None:
+    """`driftguard.gate.ok` says that the gate opened, so harm without drift has its own name."""
+    from driftguard.rendering.wording import status_or_harm
+
     emit_event(
-        f"driftguard.gate.{result.status}",
-        resource={"prefect.resource.id": f"driftguard.reference.{result.reference.id}"},
+        f"driftguard.gate.{status_or_harm(result)}",
+        resource={"prefect.resource.id": f"driftguard.reference.{result.reference.id}"}
+        | _verdict_labels(result),
         payload=_describe_result(result),
     )
 
@@ -55,6 +68,7 @@ def describe_window(window: JudgedWindow) -> dict[str, Any]:
         "start": window.start.isoformat(),
         "end": window.end.isoformat(),
         "alerting": window.alerting,
+        "harm_open": window.harm is not None,
         "report": window.report_link,
         **_describe_result(window.result),
     }
@@ -63,9 +77,29 @@ def describe_window(window: JudgedWindow) -> dict[str, Any]:
 def _describe_result(result: Result) -> dict[str, Any]:
     """Of bounded size, which the list of skipped files is not."""
     figures = ("p_value", "kl", "effect", "net_effect", "n_images")
-    fields = ("status", "severity", "summary", "causes", *figures)
+    of_the_model = ("impact", "prediction_changes", "explained_by")
+    fields = ("status", "severity", "summary", "causes", *figures, *of_the_model)
     verdict = result.to_dict()
-    return {name: verdict[name] for name in fields} | {"n_skipped": len(result.skipped)}
+    derived = {"harmful": result.harmful, "n_skipped": len(result.skipped)}
+    return {name: _bounded(verdict[name]) for name in fields} | derived
+
+
+def _bounded(value: Any) -> Any:
+    """Prefect drops an event that is too large, and a class or a metadata value has any length."""
+    from driftguard.rendering.wording import shortened
+
+    if isinstance(value, dict):
+        return {name: _bounded(each) for name, each in value.items()}
+    if isinstance(value, list):
+        return [_bounded(each) for each in value]
+    return shortened(value, _LONGEST_TEXT) if isinstance(value, str) else value
+
+
+def _verdict_labels(result: Result) -> dict[str, str]:
+    return {
+        "driftguard.severity": result.severity,
+        "driftguard.harmful": str(result.harmful).lower(),
+    }
 
 
 def _monitor_resource(monitor: str, segment: str | None) -> dict[str, str]:

@@ -48,5 +48,7 @@ def _log(outcome: PassOutcome) -> None:
             sum(window.result.status == "drift" for window in outcome.windows),
             outcome.n_messages,
         )
+    for window in (each for each in outcome.windows if each.harm and each.harm.began):
+        logger.warning("%s: the model is hurt, as of window %d", name, window.number)
     for warning in outcome.warnings:
         logger.warning("%s: %s", name, warning)

@@ -39,8 +39,9 @@ def drift_gate(
 
             reference = open_reference(reference, ordered=bool(options.get("consecutive")))
         result = reference.check(images, **options)
+    closed = result.status != "ok" or result.harmful
     emit_gate_event(result)
-    create_gate_artifact(result)
-    if result.status != "ok" or result.harmful:
+    create_gate_artifact(result, closed=closed)
+    if closed:
         raise GateClosed(result)
     return result

@@ -2,6 +2,7 @@ import uuid
 
 import pytest
 
+from tests.logged_site import LoggedSite
 from tests.monitored_site import Site
 
 
@@ -20,6 +21,18 @@ class NamedSite(Site):
 @pytest.fixture
 def make_site(tmp_path):
     return lambda **keys: NamedSite(tmp_path / uuid.uuid4().hex[:8], **{"window": 20} | keys)
+
+
+class NamedLoggedSite(NamedSite, LoggedSite):
+    pass
+
+
+@pytest.fixture
+def make_logged_site(tmp_path):
+    """Its floor is out of reach, so every window's status is ok."""
+    return lambda **keys: NamedLoggedSite(
+        tmp_path / uuid.uuid4().hex[:8], **{"min_effect": 5} | keys
+    )
 
 
 @pytest.fixture

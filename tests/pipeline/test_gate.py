@@ -4,8 +4,10 @@ import numpy as np
 import pytest
 from prefect import flow, task
 
-from driftguard import DriftguardError
+from driftguard import DriftguardError, score
 from driftguard.pipeline import GateClosed, drift_gate
+from tests.classifier import classified
+from tests.logged_site import labelled_reference
 from tests.monitored_site import healthy_reference
 from tests.pictures import blurred, save_all, scenes
 
@@ -41,6 +43,29 @@ def test_later_tasks_run_only_on_healthy_images(prefect_api, tmp_path):
     assert {"driftguard.gate.ok", "driftguard.gate.drift"} <= {event["event"] for event in events}
     artifacts = prefect_api.artifacts(f"driftguard-gate-{reference.info.id}")
     assert any("Most novel" in artifact["data"] for artifact in artifacts)
+
+
+def test_harm_closes_the_gate_without_drift_and_no_event_says_ok(prefect_api):
+    reference, scores = labelled_reference(), score(scenes(100, seed=2))
+
+    @flow
+    def gated():
+        drift_gate(classified(scores), reference, min_effect=5)
+        drift_gate(classified(scores, margin=1), reference, min_effect=5)
+
+    with pytest.raises(GateClosed, match="The model is hurt") as closed:
+        gated()
+
+    assert closed.value.result.status == "ok"
+    events = prefect_api.events(f"driftguard.reference.{reference.info.id}", 2)
+    assert [(each["event"], each["resource"]["driftguard.harmful"]) for each in events] == [
+        ("driftguard.gate.ok", "false"),
+        ("driftguard.gate.harm", "true"),
+    ]
+    assert events[1]["payload"]["impact"] == closed.value.result.to_dict()["impact"]
+    artifacts = prefect_api.artifacts(f"driftguard-gate-{reference.info.id}")
+    (shut,) = (each["data"] for each in artifacts if "The gate is closed" in each["data"])
+    assert shut.startswith("## The model is losing accuracy") and "estimated at" in shut
 
 
 @pytest.mark.parametrize("held_as", [list, iter, np.stack])
