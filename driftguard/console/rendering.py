@@ -12,7 +12,7 @@ from driftguard.console import timeline
 from driftguard.monitoring import fleet, links
 from driftguard.monitoring.alerting.messages import format_time
 from driftguard.monitoring.alerting.titles import incident_title
-from driftguard.monitoring.ledger.verdicts import verdict_of
+from driftguard.monitoring.ledger.verdicts import harm_of, verdict_of
 from driftguard.rendering import wording
 
 _UNITS = (
@@ -41,9 +41,10 @@ def redirect(request: Request, path: str) -> Response:
     return RedirectResponse(root(request) + path, 303)
 
 
-def _ago(time: datetime) -> str:
+def _ago(time: datetime, short: bool = False) -> str:
     passed = datetime.now(UTC) - time
-    return f"{_length(passed)} ago" if passed >= timedelta(minutes=1) else "just now"
+    words = f"{_length(passed)} ago" if passed >= timedelta(minutes=1) else "just now"
+    return words.replace(" minutes", " min") if short else words
 
 
 def _length(span: timedelta) -> str:
@@ -83,6 +84,7 @@ def _environment() -> jinja2.Environment:
         grade=wording.grade,
         headline=wording.headline,
         lasting=_length,
+        harm=harm_of,
         news=_news,
         shortened=wording.shortened,
         size=wording.size,

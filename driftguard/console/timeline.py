@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from driftguard.monitoring.ledger.schema import WindowRow
-from driftguard.monitoring.ledger.verdicts import verdict_of
+from driftguard.monitoring.ledger.verdicts import harm_of, verdict_of
 from driftguard.rendering.verdict import Verdict
+from driftguard.rendering.wording import grade
 
-LEAST_SLOTS = 12  # so that three windows are not three walls
 LEAST_HEIGHT = 4.0
 LEAST_SCALE = 0.5  # of the shift, so that noise does not fill the chart
 
@@ -16,6 +16,7 @@ LEAST_SCALE = 0.5  # of the shift, so that noise does not fill the chart
 class Slot:
     window: WindowRow
     verdict: Verdict
+    grade: str
     left: float
     width: float
     height: float  # of its shift
@@ -27,12 +28,13 @@ def slots(windows: Sequence[WindowRow]) -> list[Slot]:
     ordered = windows[::-1]
     verdicts = [verdict_of(window) for window in ordered]
     scale = max([LEAST_SCALE, *(verdict.net_effect for verdict in verdicts)])
-    width = 100 / max(LEAST_SLOTS, len(ordered))
+    width = 100 / max(1, len(ordered))
     return [
         Slot(
             window,
             verdict,
-            round(100 - (len(ordered) - at) * width, 3),
+            grade(verdict, harm_of(window)),
+            round(at * width, 3),
             round(width, 3),
             round(max(LEAST_HEIGHT, 100 * verdict.net_effect / scale), 2),
             at > 0 and window.reference_version != ordered[at - 1].reference_version,

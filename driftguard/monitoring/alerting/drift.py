@@ -13,7 +13,7 @@ from driftguard.rendering.impact_wording import (
     changes_sentence,
     explanation_sentence,
 )
-from driftguard.rendering.wording import size_in_words
+from driftguard.rendering.wording import headline, size_in_words
 
 _BAD_NEWS = ("opened", "worsened")
 
@@ -30,7 +30,8 @@ def tell_of_drift(
     segment = window.segment
     fresh = (kind for news in step.news if news.event in _BAD_NEWS for kind in news.kinds)
     kinds = [*fresh, *(cause.kind for cause in step.grounds.causes)]
-    incidents.because_of(window.number, list(dict.fromkeys(kinds)))
+    title = headline(step.grounds) if step.grounds.severity != "none" else None
+    incidents.because_of(window.number, list(dict.fromkeys(kinds)), title)
     for news in step.news:
         if news.event == "opened":
             opening = detail(*drift(news.kinds))

@@ -50,10 +50,11 @@ class Incidents:
         self.changes: list[IncidentChange] = []
         self._window: int | None = None
         self._causes: list[str] = []
+        self._title: str | None = None
 
-    def because_of(self, window: int, causes: Sequence[str]) -> None:
+    def because_of(self, window: int, causes: Sequence[str], title: str | None) -> None:
         """The window that the news of drift comes from, from here on."""
-        self._window, self._causes = window, list(causes)
+        self._window, self._causes, self._title = window, list(causes), title
 
     def all_open(self) -> Sequence[IncidentRow]:
         return open_incidents(self._session, self._monitor.name)
@@ -168,6 +169,7 @@ class Incidents:
         if incident.kind == "drift" and self._window is not None:
             incident.latest_window = self._window
             incident.causes = self._causes or incident.causes
+            incident.title = self._title or incident.title
 
     def _note(self, incident: IncidentRow, kind: Kind, event: Change, muted: bool) -> None:
         where = incident.id, incident.monitor, incident.segment or None

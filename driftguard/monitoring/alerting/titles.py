@@ -3,7 +3,6 @@
 import re
 
 from driftguard.monitoring.ledger.schema import IncidentRow
-from driftguard.rendering.impact_wording import HURT
 from driftguard.rendering.wording import cause_headline
 
 TROUBLES = {
@@ -19,10 +18,7 @@ TROUBLES = {
 
 
 def incident_title(incident: IncidentRow) -> str:
-    if incident.detail.startswith(HURT):
-        return "The model is losing accuracy"
     # An incident of an earlier release has its cause only in its text.
-    causes = incident.causes or re.findall(r"^Likely cause: (\w+)\.", incident.detail, re.MULTILINE)
-    return (cause_headline(causes[0]) if causes else None) or TROUBLES[incident.kind][
-        0
-    ].capitalize()
+    cause = re.search(r"^Likely cause: (\w+)\.", incident.detail, re.MULTILINE)
+    headline = incident.title or (cause_headline(cause[1]) if cause else None)
+    return headline or TROUBLES[incident.kind][0].capitalize()

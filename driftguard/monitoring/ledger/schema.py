@@ -210,6 +210,7 @@ class WindowRow(Base):
     evidence: Mapped[float]
     alerting: Mapped[bool]
     harm: Mapped[dict[str, Any] | None]  # a `HarmEpisode`, while one is open
+    grounds: Mapped[dict[str, Any] | None]  # of an open incident, if its own verdict is not them
     healthy: Mapped[bool]  # fit to compare later windows with
     drift_started: Mapped[datetime | None]
     published: Mapped[bool] = mapped_column(default=False)
@@ -246,6 +247,7 @@ class IncidentRow(Base):
     closed: Mapped[datetime | None]
     false_alarm: Mapped[bool] = mapped_column(default=False)
     # Of drift, from format 3 on.
+    title: Mapped[str | None]  # its report's headline
     first_window: Mapped[int | None]
     latest_window: Mapped[int | None]  # that showed it
     causes: Mapped[list[str] | None]  # their kinds, likeliest first

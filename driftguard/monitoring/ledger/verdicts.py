@@ -4,6 +4,7 @@ from typing import Any
 
 from driftguard.images.item import Skipped
 from driftguard.monitoring.ledger.schema import WindowRow
+from driftguard.rendering.context import HarmEpisode
 from driftguard.rendering.verdict import ExampleImages, ReferenceInfo, Verdict, typed_fields
 
 _REASONS = {
@@ -37,3 +38,7 @@ def verdict_of(window: WindowRow) -> Verdict:
     return Verdict(
         **typed_fields(stored) | rest, faults=(), misfits=(), examples=ExampleImages(), plots=None
     )
+
+
+def harm_of(window: WindowRow) -> HarmEpisode | None:
+    return HarmEpisode.from_dict(window.harm) if window.harm else None

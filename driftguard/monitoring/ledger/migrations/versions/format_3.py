@@ -45,6 +45,8 @@ def _for_the_console() -> None:
         op.add_column(table, sa.Column(name, sa.Boolean, nullable=False, server_default=sa.false()))
     for name in ("first_window", "latest_window"):
         op.add_column("incidents", sa.Column(name, sa.Integer()))
+    op.add_column("incidents", sa.Column("title", sa.Text()))
+    op.add_column("windows", sa.Column("grounds", sa.JSON()))
     op.add_column("alerts", sa.Column("window_number", sa.Integer()))
     for table in ("incidents", "alerts"):
         op.add_column(table, sa.Column("causes", sa.JSON()))
