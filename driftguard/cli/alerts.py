@@ -146,20 +146,23 @@ def log(
 @app.command()
 def test(config_file: ConfigFile, monitor: AnyMonitor = None) -> None:
     """Send a test message to every channel, even in trial mode. Exits 1 if one fails."""
-    from driftguard.monitoring.alerting.channels import Message
     from driftguard.monitoring.alerting.delivery import named_channels
+    from driftguard.monitoring.alerting.messages import compose_test
     from driftguard.monitoring.config.file import load_config
 
-    monitors = load_config(config_file).select(monitor)
+    config = load_config(config_file)
+    monitors = config.select(monitor)
     if not any(each.alerts or each.notices for each in monitors):
         raise DriftguardError("no channel is set; add one to `alerts`")
     failed = False
     for each in monitors:
-        body = f"This is a test. Alerts of the monitor {each.name} will arrive here."
         for channel, name in named_channels(each):
+            message, all_clear = compose_test(config, each)
             try:
-                channel.send(Message(f"Test: {each.name}", body, "info"))
-                say(f"{each.name}: {name}: sent")
+                channel.send(message)
+                if resolves := channel.keeps_incidents():
+                    channel.send(all_clear)
+                say(f"{each.name}: {name}: sent{', and resolved' if resolves else ''}")
             except DriftguardError as error:
                 complain(f"{each.name}: {name}: {error}")
                 failed = True

@@ -253,7 +253,7 @@ class MonitorPass:
             Incidents(session, self.monitor, self._now).remind()
 
     def _send(self) -> None:
-        deliveries = deliver(self._ledger, self.monitor, self._now)
+        deliveries = deliver(self._ledger, self.config, self.monitor, self._now)
         self.outcome.n_messages += deliveries.sent
         self.outcome.warnings += deliveries.failures
 

@@ -1,11 +1,14 @@
 import logging
+from dataclasses import replace
 from email import message_from_bytes, policy
 
 import pytest
 from aiosmtpd.controller import Controller
+from aiosmtpd.smtp import AuthResult
 
 from driftguard.errors import DriftguardError
-from driftguard.monitoring.alerting.channels import Channel, Message
+from driftguard.monitoring.alerting.channels import Channel
+from driftguard.monitoring.alerting.message import Message
 from driftguard.monitoring.alerting.messages import plain
 from driftguard.monitoring.config.secrets import expand
 from tests.services import HOST, free_port
@@ -19,17 +22,37 @@ class Mailbox(list):
         return "250 OK"
 
 
-def test_email():
-    server = Controller(mailbox := Mailbox(), hostname=HOST, port=free_port(), ready_timeout=60)
+@pytest.mark.filterwarnings("ignore:.*(AUTH|login_data)")
+def test_email_logs_in_and_carries_the_pictures(monkeypatch):
+    monkeypatch.setattr("driftguard.monitoring.alerting.pacing.sleep", lambda _: None)
+    server = Controller(
+        mailbox := Mailbox(),
+        hostname=HOST,
+        port=free_port(),
+        ready_timeout=60,
+        auth_required=True,
+        auth_require_tls=False,
+        authenticator=lambda *given: AuthResult(
+            success=given[-1] == (b"me@example.com", b"p@ss/w#rd%"), handled=False
+        ),
+    )
     address = f"{HOST}:{server.port}?smtp={HOST}&from=monitor@example.com&to=team@example.com"
+    channel = Channel.parse(f"mailto://${{ACCOUNT}}:${{PASSWORD}}@{address}")
+    pictures = {"before.jpg": b"\xff\xd8a", "after.jpg": b"\xff\xd8b"}
+    monkeypatch.setenv("ACCOUNT", "me@example.com")
     server.start()
     try:
-        Channel.parse(f"mailto://{address}").send(MESSAGE)
+        monkeypatch.setenv("PASSWORD", "wrong")
+        with pytest.raises(DriftguardError, match="refused"):
+            channel.send(MESSAGE)
+        monkeypatch.setenv("PASSWORD", "p@ss/w#rd%")
+        channel.send(replace(MESSAGE, pictures=pictures))
     finally:
         server.stop()
     (mail,) = mailbox
     assert (mail["Subject"], mail["To"]) == (MESSAGE.title, "team@example.com")
     assert mail.get_body("plain").get_content().splitlines() == MESSAGE.body.splitlines()
+    assert {part.get_filename(): part.get_content() for part in mail.iter_attachments()} == pictures
 
 
 def test_a_refusal_raises_and_no_token_is_logged(webhook, monkeypatch, caplog):

@@ -1,29 +1,27 @@
 """Where alerts go: an Apprise URL or a Prefect notification block."""
 
 import hashlib
-import logging
 import re
 from dataclasses import dataclass, field
-from typing import Any, Literal
 
 from driftguard.errors import DriftguardError
-from driftguard.monitoring.config.secrets import expand_url, has_placeholder, load_block
+from driftguard.monitoring.alerting.message import Message
+from driftguard.monitoring.config.secrets import expand_url, has_placeholder
 
 _BLOCK = "block:"
-# On-call services, phone calls and text messages, by Apprise's scheme or Prefect's block type.
+# Those of on_call.SERVICES, by Apprise's scheme, the vendor's own URL or Prefect's block type.
+_ON_CALL = (
+    r"(?:pagerduty|opsgenie|jira|splunk|victorops|pagertree|signl4|ilert|firehydrant|incidentio"
+    r"|squadcast|goalerts?)://"
+    r"|https://(?:alert\.victorops\.com|signals\.firehydrant\.com|api\.incident\.io"
+    r"|api\.(?:eu\.)?squadcast\.com)/"
+    r"|block:(?:pager-duty-webhook|opsgenie-webhook)/"
+)
+_KEEPS_INCIDENTS = re.compile(rf"(?:^|[\s,;])(?:{_ON_CALL})", re.IGNORECASE)
 _WAKES_PEOPLE = re.compile(
-    r"(?:pagerduty|pagertree|opsgenie|splunk|victorops|spike|signl4|twilio|vonage|nexmo)://"
-    r"|https://api\.spike\.sh/|https://alert\.victorops\.com/"
-    r"|block:(?:pager-duty-webhook|opsgenie-webhook|twilio-sms)/",
+    rf"{_ON_CALL}|(?:spike|twilio|vonage|nexmo)://|https://api\.spike\.sh/|block:twilio-sms/",
     re.IGNORECASE,
 )
-
-
-@dataclass(frozen=True)
-class Message:
-    title: str
-    body: str
-    level: Literal["info", "success", "warning", "failure"]
 
 
 @dataclass(frozen=True)
@@ -39,7 +37,9 @@ class Channel:
             if not re.fullmatch(r"block:[\w-]+/[\w-]+", setting):
                 raise DriftguardError("a Prefect block is written block:TYPE/NAME")
         elif not has_placeholder(setting):
-            _apprise_for(setting)
+            from driftguard.monitoring.alerting.services import services_at
+
+            services_at(setting)
         return cls(setting)
 
     @property
@@ -57,37 +57,20 @@ class Channel:
         """Raises DriftguardError if it is a secret that cannot be looked up."""
         return _WAKES_PEOPLE.match(expand_url(self.setting)) is not None
 
+    def keeps_incidents(self) -> bool:
+        """Whether it is an on-call service that can join and resolve. Raises as `wakes_people`."""
+        return _KEEPS_INCIDENTS.search(expand_url(self.setting)) is not None
+
     def send(self, message: Message) -> None:
         """Raises DriftguardError, with no secret in it, unless the service took the message."""
+        from driftguard.monitoring.alerting import blocks, services  # Apprise is slow to import
+
         if self.setting.startswith(_BLOCK):
-            _notify_block(self.setting.removeprefix(_BLOCK), message)
-        elif not _apprise_for(expand_url(self.setting)).notify(
-            title=message.title, body=message.body, notify_type=message.level, body_format="text"
-        ):
+            blocks.send(self.setting.removeprefix(_BLOCK), message)
+            return
+        taken = [
+            services.send(service, message)
+            for service in services.services_at(expand_url(self.setting))
+        ]
+        if not all(taken):
             raise DriftguardError("the service could not be reached or refused the message")
-
-
-def _apprise_for(url: str) -> Any:
-    import apprise
-
-    logging.getLogger("apprise").disabled = True  # it logs the tokens in a URL
-    notifier = apprise.Apprise()
-    if not notifier.add(url):
-        raise DriftguardError("it is not a URL that Apprise knows, such as json://host:port/path")
-    for service in notifier:
-        # A message that is refused for its length would hold up the channel's queue for ever.
-        if service.overflow_mode == apprise.OverflowMode.UPSTREAM:
-            service.overflow_mode = apprise.OverflowMode.TRUNCATE
-    return notifier
-
-
-def _notify_block(slug: str, message: Message) -> None:
-    block = load_block(slug)
-    if not hasattr(block, "notify"):
-        raise DriftguardError(f"the Prefect block {slug} is not a notification block")
-    logging.getLogger("apprise").disabled = True
-    try:
-        with block.raise_on_failure():
-            block.notify(message.body, subject=message.title, _sync=True)
-    except Exception as error:  # its text can hold the whole URL
-        raise DriftguardError(f"the block could not send ({type(error).__name__})") from None

@@ -1,16 +1,24 @@
 """The wording of alerts."""
 
 import re
+import uuid
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
-from driftguard.monitoring.alerting.channels import Message
-from driftguard.monitoring.config.file import Monitor
+from driftguard.monitoring.alerting import fields
+from driftguard.monitoring.alerting.message import Level, Message, Summary, lines
+from driftguard.monitoring.alerting.shortening import MAX_LISTED, named
+from driftguard.monitoring.config.file import Config, Monitor
 from driftguard.monitoring.ledger.schema import AlertRow
+from driftguard.monitoring.links import console_link, incident_path
 from driftguard.rendering.impact_wording import HURT
 
-_MAX_LISTED = 10
+ENDS = ("closed", "downgraded", "superseded")
+# Lines of a drift alert's detail, in every release.
+_CAUSE = re.compile(r"^Likely cause: ([^.\n]*).*", re.MULTILINE)
+_REPORT = re.compile(r"^Report of window (\d+): (.*)", re.MULTILINE)
 _TROUBLES = {  # what it is called, and what its end is called
     "drift": ("image drift", "the drift is over"),
     "silence": ("no new images", "images are arriving again"),
@@ -24,38 +32,91 @@ _TROUBLES = {  # what it is called, and what its end is called
 }
 
 
-def compose(monitor: Monitor, alerts: Sequence[AlertRow]) -> Message:
+def compose(config: Config, monitor: Monitor, alerts: Sequence[AlertRow]) -> Message:
     """One message for alerts of the same kind and event, from one or more segments."""
-    kind, event = alerts[0].incident.kind, alerts[0].event
-    trouble, relief = _TROUBLES[kind]
-    segments = [plain(alert.incident.segment) for alert in alerts]
-    where = f"{len(segments)} segments" if len(segments) > 1 else segments[0]
+    is_shared = len(alerts) > 1
+    told, summaries, incidents = [], [], []
+    for alert in alerts:
+        segment = plain(alert.incident.segment)
+        page = console_link(config, incident_path(alert.incident.id))
+        heading = [f"Segment: {segment}" if segment else "", f"Incident: {page}" if page else ""]
+        opened = f"Incident opened: {format_time(alert.incident.opened, monitor.zone)}"
+        told.append(lines(*heading, alert.detail, "" if alert.event == "mentioned" else opened))
+
+        line = _REPORT.search(alert.detail)
+        window, report = (int(line[1]), line[2]) if line else (None, None)
+        instead = line[0] if line and not page else ""
+        summaries.append(Summary(segment, lines(*heading, *_essentials(alert), instead)))
+        incidents.append(fields.incident_fields(alert, window, page or report, report))
+
+    fleet = console_link(config) if is_shared else None
+    link = fleet or incidents[0]["link"]
+    parts = [lines(f"Monitor: {monitor.name}", f"All segments: {fleet}" if fleet else "")]
+    parts += told[:MAX_LISTED]
+    if rest := summaries[MAX_LISTED:]:
+        parts.append(f"Also: {named(rest)}")
+    title, level = _headline(monitor, alerts)
+    return Message(
+        title,
+        "\n\n".join(parts),
+        level,
+        summaries=tuple(summaries),
+        cause=_shared_cause(alerts) if is_shared else _essentials(alerts[0])[-1],
+        link=link,
+        fields=fields.message_fields(alerts[0], incidents, link),
+        incident_key=fields.incident_key(alerts[0].incident),
+    )
+
+
+def compose_test(config: Config, monitor: Monitor) -> tuple[Message, Message]:
+    """A test message, and the all-clear that an on-call service needs after it."""
+    identity, link = uuid.uuid4().hex, console_link(config)
+    text = f"This is a test. Alerts of the monitor {monitor.name} will arrive here."
+    test = Message(
+        f"Test: {monitor.name}",
+        lines(text, f"All segments: {link}" if link else ""),
+        "info",
+        cause=text,
+        link=link,
+        fields=fields.fields_of_a_test(identity, monitor.name, link),
+        incident_key=f"driftguard-test-{identity}",
+    )
+    return test, replace(test, title=f"Resolved: {test.title}", level="success")
+
+
+def _headline(monitor: Monitor, alerts: Sequence[AlertRow]) -> tuple[str, Level]:
+    event = alerts[0].event
+    trouble, relief = _TROUBLES[alerts[0].incident.kind]
+    where = f"{len(alerts)} segments" if len(alerts) > 1 else plain(alerts[0].incident.segment)
     subject = f"{monitor.name} / {where}" if where else monitor.name
-
-    parts = [f"Monitor: {monitor.name}"]
-    for alert, segment in list(zip(alerts, segments, strict=True))[:_MAX_LISTED]:
-        heading = f"Segment: {segment}\n" if segment else ""
-        opened = format_time(alert.incident.opened, monitor.zone)
-        since = "" if event == "mentioned" else f"\nIncident opened: {opened}"
-        parts.append(f"{heading}{alert.detail}{since}")
-    if rest := segments[_MAX_LISTED:]:
-        parts.append(f"Also: {', '.join(rest)}"[:1000])
-    body = "\n\n".join(parts)
-
     if event == "downgraded":
         relief = "the fault is over, but the images still differ"
-    if event in ("closed", "downgraded"):
-        return Message(f"Resolved: {subject}: {relief}", body, "success")
+    elif event == "superseded":
+        relief = "a page takes the place of this notice"
+    if event in ENDS:
+        return f"Resolved: {subject}: {relief}", "success"
     if event == "eased":
-        return Message(f"Update: {subject}: one fault is over", body, "info")
+        return f"Update: {subject}: one fault is over", "info"
     if all(alert.detail.startswith(HURT) for alert in alerts):
         trouble = "the model is losing accuracy"
     elif event == "worsened":
         trouble = "a new or worse fault"
     if alerts[0].incident.severity == "notice":
-        return Message(f"Notice: {subject}: {trouble}", body, "info")
+        return f"Notice: {subject}: {trouble}", "info"
     prefix = "Reminder" if event == "reminder" else "Alert"
-    return Message(f"{prefix}: {subject}: {trouble}", body, "failure")
+    return f"{prefix}: {subject}: {trouble}", "failure"
+
+
+def _essentials(alert: AlertRow) -> list[str]:
+    """A detail's lines as far as the cause, or else its first."""
+    cause = _CAUSE.search(alert.detail)
+    return alert.detail[: cause.end()].split("\n") if cause else alert.detail.split("\n")[:1]
+
+
+def _shared_cause(alerts: Sequence[AlertRow]) -> str:
+    causes = (cause[1] for alert in alerts if (cause := _CAUSE.search(alert.detail)))
+    kinds = ", ".join(dict.fromkeys(causes))
+    return f"Likely cause: {kinds}" if kinds else ""
 
 
 def format_time(moment: datetime, zone: ZoneInfo) -> str:
