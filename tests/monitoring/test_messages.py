@@ -264,3 +264,14 @@ def test_an_alert_goes_without_its_pictures(tmp_path, vendors, why):
         after.mkdir()
     room.deliver()
     assert [(post["attachments"], post["window"]) for post in posts(vendors)] == [([], 1)]
+
+
+def test_pictures_wait_out_a_429_but_not_a_server_error(tmp_path, vendors, webhook):
+    room = Newsroom(tmp_path, HOOK, webhook.url)
+    room.drift("east")
+    vendors.allowance, webhook.failing = 0, True
+    room.deliver(failures=2)
+    vendors.allowance, webhook.failing = 1, False
+    room.deliver()
+    tries = [*posts(vendors), *webhook.refused, *webhook.posts]
+    assert [len(post["attachments"]) for post in tries] == [2, 2, 0]

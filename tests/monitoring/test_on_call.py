@@ -164,6 +164,7 @@ def test_what_is_answered_with_429_stays_queued_in_order(tmp_path, vendors, chan
         vendors.allowance = 1
         (failure,) = room.deliver(failures=1).failures
         assert room.queued() == queued
+        assert "HTTP 429" in failure
         assert ROUTING_KEY not in failure and GENIE_KEY not in failure
     vendors.allowance = 1
     room.deliver()

@@ -12,6 +12,7 @@ from driftguard.errors import DriftguardError
 from driftguard.monitoring.alerting import services
 from driftguard.monitoring.alerting.message import Message
 from driftguard.monitoring.alerting.pacing import paced
+from driftguard.monitoring.alerting.refusal import Refusal
 from driftguard.monitoring.alerting.shortening import shorten
 from driftguard.monitoring.config.secrets import load_block
 
@@ -29,8 +30,7 @@ def send(slug: str, message: Message) -> None:
     logging.getLogger("apprise").disabled = True
     try:
         if kind in _AS_SERVICE:
-            if not services.send(_AS_SERVICE[kind](block), message):
-                raise ConnectionError
+            services.send(_AS_SERVICE[kind](block), message)
         elif kind == "custom-webhook":
             _post_with_fields(block, message)
         else:
@@ -38,6 +38,8 @@ def send(slug: str, message: Message) -> None:
                 block.notify_type = message.level
             with paced(kind, _PAUSE_SECONDS):
                 _notify(block, message, _LENGTHS.get(kind, _USUAL_LENGTH))
+    except Refusal:
+        raise
     except Exception as error:  # its text can hold the whole URL
         raise DriftguardError(f"the block could not send ({type(error).__name__})") from None
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from driftguard.errors import DriftguardError
 from driftguard.monitoring.alerting.message import Message
+from driftguard.monitoring.alerting.refusal import Refusal
 from driftguard.monitoring.config.secrets import expand_url, has_placeholder
 
 _BLOCK = "block:"
@@ -68,9 +69,11 @@ class Channel:
         if self.setting.startswith(_BLOCK):
             blocks.send(self.setting.removeprefix(_BLOCK), message)
             return
-        taken = [
-            services.send(service, message)
-            for service in services.services_at(expand_url(self.setting))
-        ]
-        if not all(taken):
-            raise DriftguardError("the service could not be reached or refused the message")
+        refusals = []
+        for service in services.services_at(expand_url(self.setting)):  # it may hold several URLs
+            try:
+                services.send(service, message)
+            except Refusal as refusal:
+                refusals.append(refusal)
+        if refusals:
+            raise refusals[0]

@@ -13,6 +13,7 @@ from driftguard.errors import DriftguardError
 from driftguard.monitoring.alerting.channels import Channel
 from driftguard.monitoring.alerting.incidents import is_page
 from driftguard.monitoring.alerting.messages import ENDS, compose
+from driftguard.monitoring.alerting.refusal import was_server_error
 from driftguard.monitoring.config.file import Config, Monitor
 from driftguard.monitoring.ledger.database import Ledger
 from driftguard.monitoring.ledger.schema import AlertRow, IncidentRow
@@ -94,6 +95,8 @@ def _pictures(config: Config, monitor: Monitor, alerts: Sequence[AlertRow]) -> d
     pictures: dict[str, bytes] = {}
     if not monitor.alert_pictures or alerts[0].incident.kind != "drift":
         return pictures
+    if was_server_error(alerts[0].last_error):
+        return pictures  # which may be what it fails on
     folder = StateFolder(config, monitor.name)
     for alert in alerts[:_MAX_PICTURED]:
         if alert.event not in ("opened", "worsened") or alert.window_number is None:

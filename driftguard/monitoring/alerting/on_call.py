@@ -11,6 +11,7 @@ from apprise.plugins.opsgenie import OPSGENIE_API_LOOKUP
 
 from driftguard.monitoring.alerting.message import Message
 from driftguard.monitoring.alerting.pacing import paced
+from driftguard.monitoring.alerting.refusal import Refusal
 
 
 @dataclass(frozen=True)
@@ -37,8 +38,8 @@ SERVICES = {
 _ALERT_APIS = {"Opsgenie": OPSGENIE_API_LOOKUP, "Jira": JIRA_API_LOOKUP}
 
 
-def tell(name: str, service: Any, message: Message, notify: Callable[[], bool]) -> bool:
-    """Whether the service took the message, or needs none."""
+def tell(name: str, service: Any, message: Message, notify: Callable[[], None]) -> None:
+    """Raises Refusal unless the service took the message, or needs none."""
     attributes = SERVICES[name]
     users_key = getattr(service, attributes.key)
     if name == "Splunk" and users_key == f"{service.app_id}/{service.routing_key}":
@@ -46,7 +47,7 @@ def tell(name: str, service: Any, message: Message, notify: Callable[[], bool]) 
     if message.is_test or not users_key:  # a test must not resolve a real incident
         setattr(service, attributes.key, message.incident_key)
     elif message.level == "success" and message.others_open:
-        return True  # the user's key makes one incident of them all
+        return  # the user's key makes one incident of them all
 
     if message.level != "failure":
         for attribute, value in {"action": "map", **attributes.calm}.items():
@@ -56,21 +57,24 @@ def tell(name: str, service: Any, message: Message, notify: Callable[[], bool]) 
         if message.link and message.link.startswith("http"):
             service.click = service.click or message.link
     if name in _ALERT_APIS and message.level == "success":
-        return _close_by_alias(name, service, message)
-    return notify()
+        _close_by_alias(name, service, message)
+    else:
+        notify()
 
 
-def _close_by_alias(name: str, service: Any, message: Message) -> bool:
+def _close_by_alias(name: str, service: Any, message: Message) -> None:
     """Apprise closes only what the same process has opened."""
     api = _ALERT_APIS[name][service.region_name]
     try:
         with paced(name, service.request_rate_per_sec):
-            return httpx.post(
+            response = httpx.post(
                 f"{api}/{quote(service.alias, safe='')}/close",
                 params={"identifierType": "alias"},
                 headers={"Authorization": f"GenieKey {service.apikey}"},
                 json={"source": service.app_desc, "note": message.body[: service.body_maxlen]},
                 verify=service.verify_certificate,
-            ).is_success
+            )
     except httpx.HTTPError:
-        return False
+        raise Refusal from None
+    if not response.is_success:
+        raise Refusal(response.status_code)

@@ -3,6 +3,7 @@
 import logging
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 import apprise
@@ -14,6 +15,7 @@ from driftguard.errors import DriftguardError
 from driftguard.monitoring.alerting import on_call
 from driftguard.monitoring.alerting.message import Message
 from driftguard.monitoring.alerting.pacing import paced
+from driftguard.monitoring.alerting.refusal import Refusal, StatusLog
 from driftguard.monitoring.alerting.shortening import clip_title, shorten
 
 # Named, since Apprise would also send pictures to public timelines, printers and paid MMS.
@@ -36,33 +38,39 @@ def services_at(url: str) -> list[Any]:
     return list(notifier)
 
 
-def send(service: Any, message: Message) -> bool:
-    """Whether the service took the message, with or without its pictures."""
+def send(service: Any, message: Message) -> None:
+    """Raises Refusal unless the service took the message, with or without its pictures."""
     name = _name(service)
     if name in on_call.SERVICES:
-        return on_call.tell(name, service, message, lambda: _notify(service, message, {}))
+        on_call.tell(name, service, message, lambda: _notify(service, message, {}))
+        return
     if name == "Workflows":
         _prepare_teams(service)
     # Whoever takes `version` out is shaping the JSON for a receiver that wants nothing else.
-    is_shaped = name == "JSON" and service.payload_extras.get("version") == ""
-    if name == "JSON" and not is_shaped:
+    if name == "JSON" and service.payload_extras.get("version") != "":
         service.payload_extras = {**message.fields, **service.payload_extras}
 
     is_slack_hook = name == "Slack" and not service.access_token
     if not message.pictures or name not in _TAKES_PICTURES or is_slack_hook:
-        return _notify(service, message, {})
-    if name not in _UPLOADS_AFTERWARDS:
-        return _notify(service, message, message.pictures) or _notify(service, message, {})
-    if taken := _notify(service, message, {}):
-        _notify(service, Message("", "Before and after", message.level), message.pictures)
-    return taken
+        _notify(service, message, {})
+    elif name in _UPLOADS_AFTERWARDS:
+        _notify(service, message, {})
+        with suppress(Refusal):
+            _notify(service, Message("", "Before and after", message.level), message.pictures)
+    else:
+        try:
+            _notify(service, message, message.pictures)
+        except Refusal as refusal:
+            if refusal.says_later:
+                raise
+            _notify(service, message, {})
 
 
 def _name(service: Any) -> str:
     return type(service).__name__.removeprefix("Notify")
 
 
-def _notify(service: Any, message: Message, pictures: Mapping[str, bytes]) -> bool:
+def _notify(service: Any, message: Message, pictures: Mapping[str, bytes]) -> None:
     is_card = _name(service) == "Workflows" and service.resolve_format("text") == "markdown"
 
     def fits(title: str, body: str) -> bool:
@@ -85,6 +93,7 @@ def _notify(service: Any, message: Message, pictures: Mapping[str, bytes]) -> bo
     ]
     # Apprise's "rate" is the seconds between requests.
     pause = 0 if _name(service) in _WEBHOOKS else max(1, service.request_rate_per_sec)
+    service.logger = log = StatusLog()
     with paced(_name(service), pause):
         result = apprise.Apprise(service).notify(
             title=_for_teams(title) if is_card else title,
@@ -94,7 +103,8 @@ def _notify(service: Any, message: Message, pictures: Mapping[str, bytes]) -> bo
             attach=files or None,
         )
     service.overflow_mode = overflow
-    return bool(result)
+    if not result:
+        raise Refusal(log.status)
 
 
 def _fits(service: Any, title: str, body: str) -> bool:
