@@ -14,6 +14,7 @@ from driftguard.cli import (
     check,
     console,
     demo,
+    export,
     labels,
     monitor,
     reference,
@@ -31,6 +32,7 @@ app.add_typer(reference.app, name="reference")
 app.add_typer(check.app)
 app.add_typer(backtest.app)
 app.add_typer(monitor.app)
+app.add_typer(export.app)
 app.add_typer(labels.app)
 app.add_typer(serve.app)
 app.add_typer(console.app)

@@ -1,4 +1,4 @@
-"""Finding the images that a table of labels names. Each query is a short transaction."""
+"""Finding the images that a table of labels names."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -29,7 +29,7 @@ _MATCH = (ImageRow.id, ImageRow.window_number, ImageRow.predicted, ImageRow.labe
 def by_key(ledger: Ledger, monitor: str, keys: Collection[str]) -> Matches:
     for window in sorted({*filter(None, map(window_of, keys))}):
         query = select(ImageRow.key, *_MATCH).filter_by(monitor=monitor, window_number=window)
-        with ledger.begin() as session:
+        with ledger.reading() as session:
             rows = session.connection().execute(query).all()
         for row in rows:
             if (key := image_key(window, row.key)) in keys:
@@ -40,7 +40,7 @@ def by_id(ledger: Ledger, monitor: str, ids: Iterable[str]) -> Matches:
     # With the monitor in the query, SQLite would choose the index of that.
     query = select(ImageRow.monitor, ImageRow.logged_id, *_MATCH)
     for batch in batches(ids):
-        with ledger.begin() as session:
+        with ledger.reading() as session:
             rows = session.connection().execute(query.where(ImageRow.logged_id.in_(batch))).all()
         found = defaultdict(list)
         for row in rows:
@@ -59,7 +59,7 @@ def by_path(
     query = select(ImageRow.name, *_MATCH).filter_by(monitor=monitor, logged_id=None, problem=None)
     parts = [ImageRow.window_number.in_(batch) for batch in batches(windows, _WINDOWS_PER_QUERY)]
     for part in [ImageRow.window_number.is_(None), *parts] if paths else ():
-        with ledger.begin() as session:
+        with ledger.reading() as session:
             rows = session.connection().execute(query.where(part)).all()
         for row in rows:
             for ending in wanted.intersection(endings(row.name)):
