@@ -15,6 +15,8 @@ from driftguard.monitoring.alerting.titles import incident_title
 from driftguard.monitoring.fleet import SegmentState
 from driftguard.monitoring.ledger.history import describe_window
 from driftguard.monitoring.ledger.schema import ActionRow, IncidentRow, VersionRow
+from driftguard.monitoring.summaries import metrics_state
+from driftguard.reporting.prometheus import exposition
 
 Json = dict[str, Any]
 
@@ -26,6 +28,13 @@ def health(site: TheSite) -> Response:
     with site.ledger.reading() as session:
         session.execute(select(IncidentRow.id).limit(1))
     return JSONResponse({"status": "ok"})
+
+
+@router.get("/metrics")
+def metrics(site: TheSite) -> Response:
+    with site.ledger.reading() as session:
+        states = [metrics_state(session, name) for name in site.config.monitors]
+    return Response(exposition(states), media_type="text/plain; version=0.0.4")
 
 
 @router.get("/api/fleet")

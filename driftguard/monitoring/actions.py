@@ -77,10 +77,15 @@ class Actions:
     def accept(
         self, windows: Sequence[int], *, add: bool, incident: int | None = None
     ) -> list[VersionRow]:
-        from driftguard.monitoring.references.accepting import accept
+        from driftguard.monitoring.references.accepting import accepted
 
         with self.changing_versions():
-            made = accept(self.versions, windows, add=add)
+            before = self._in_use()
+        references = accepted(self.versions, windows, add=add)  # slow, so passes may go on
+        with self.holding_the_monitor():
+            if any(self._in_use()[segment] != before[segment] for segment in references):
+                raise DriftguardError("another version came into use just now; look again")
+            made = self.versions.add(references)
         for version in made:
             self._log_version("accept", f"Accepted {version.origin} as", version, incident)
         return made
@@ -129,6 +134,9 @@ class Actions:
                         raise
                     time.sleep(0.2)
             yield
+
+    def _in_use(self) -> dict[str, int]:
+        return {version.segment: version.number for version, used in self.versions.all() if used}
 
     def _open(self, session: Session, segment: str | None, only: int | None) -> list[IncidentRow]:
         rows = incidents.open_incidents(session, self._monitor.name)

@@ -82,7 +82,8 @@ def monitor_status(
     for incident in open_incidents(session, name):
         (failure if incident.kind == "failure" else incidents[incident.segment]).append(incident)
     snoozes = {snooze.segment: snooze.until for snooze in active_snoozes(session, name, now)}
-    windows = {window.segment: window for window in latest_windows(session, name, only)}
+    wanted = [~WindowRow.backfill] + ([] if only is None else [SegmentRow.name == only])
+    windows = {window.segment: window for window in latest_windows(session, name, *wanted)}
 
     def state_of(segment: str) -> SegmentState:
         found = sorted([*incidents[segment], *failure], key=lambda i: STATES.index(state_in(i)))

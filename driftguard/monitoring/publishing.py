@@ -4,11 +4,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from sqlalchemy import select
-from sqlalchemy.orm import Session
 
-from driftguard.impact.impact import Impact
-from driftguard.monitoring.alerting.delivery import undelivered
-from driftguard.monitoring.alerting.incidents import open_incidents
 from driftguard.monitoring.config.file import Config, Monitor
 from driftguard.monitoring.ledger.database import Ledger
 from driftguard.monitoring.ledger.retention import (
@@ -17,21 +13,20 @@ from driftguard.monitoring.ledger.retention import (
     earliest_end,
 )
 from driftguard.monitoring.ledger.schema import (
-    LEAST_SHARE_LABELLED,
-    MonitorRow,
-    SegmentRow,
     WindowRow,
+    latest_windows,
     newest_windows,
 )
 from driftguard.monitoring.ledger.state_folder import StateFolder, exists
 from driftguard.monitoring.ledger.verdicts import stored_verdict
 from driftguard.monitoring.pictures import write_pictures
 from driftguard.monitoring.references.versions import Versions
+from driftguard.monitoring.summaries import metrics_state, summary_of
 from driftguard.reference.criteria import Criteria
 from driftguard.reference.result import Result
-from driftguard.rendering.context import HarmEpisode, MonitorContext, WindowSummary
+from driftguard.rendering.context import MonitorContext
 from driftguard.reporting.dashboard import prune_windows, publish_window
-from driftguard.reporting.prometheus import MonitorState, write_metrics
+from driftguard.reporting.prometheus import write_metrics
 from driftguard.storage.files import write_atomically
 
 HISTORY_WINDOWS = 100
@@ -84,7 +79,7 @@ class Publisher:
 
     def write_metrics(self) -> None:
         with self._ledger.begin() as session:
-            states = [_state_of(session, name) for name in self._config.monitors]
+            states = [metrics_state(session, name) for name in self._config.monitors]
         write_metrics(self._config.metrics, states)
 
     def _unpublished(self) -> list[WindowRow]:
@@ -113,7 +108,7 @@ class Publisher:
                 WindowRow.number <= window.number, WindowRow.backfill == window.backfill
             )
             history = session.scalars(earlier.limit(HISTORY_WINDOWS)).all()
-            others = _latest_of_each_segment(session, window.monitor, window.end_time)
+            others = latest_windows(session, window.monitor, WindowRow.end_time <= window.end_time)
         return MonitorContext(
             monitor=window.monitor,
             segment=window.segment or None,
@@ -121,66 +116,11 @@ class Publisher:
             start=window.start_time,
             end=window.end_time,
             reference_version=window.reference_version,
-            history=[_summary(row) for row in reversed(history)],
-            segments=[_summary(window if row.segment == window.segment else row) for row in others],
+            history=[summary_of(row) for row in reversed(history)],
+            segments=[
+                summary_of(window if row.segment == window.segment else row) for row in others
+            ],
             drift_started=window.drift_started,
             alerting=window.alerting,
-            harm=_summary(window).harm,
+            harm=summary_of(window).harm,
         )
-
-
-def _latest_of_each_segment(
-    session: Session, monitor: str, as_of: datetime | None = None
-) -> list[WindowRow]:
-    names = select(SegmentRow.name).filter_by(monitor=monitor).order_by(SegmentRow.name)
-    queries = [newest_windows(monitor, name) for name in session.scalars(names)]
-    if as_of:
-        queries = [query.where(WindowRow.end_time <= as_of) for query in queries]
-    return [row for query in queries if (row := session.scalar(query.limit(1)))]
-
-
-def _state_of(session: Session, monitor: str) -> MonitorState:
-    row, incidents = session.get(MonitorRow, monitor), open_incidents(session, monitor)
-    latest = _latest_of_each_segment(session, monitor)
-    segments = session.scalars(select(SegmentRow).filter_by(monitor=monitor)).all()
-    measured = [_latest_measured(session, window) for window in latest if window.n_predicted]
-    return MonitorState(
-        name=monitor,
-        last_success=row.last_success if row else None,
-        segments=[_summary(window) for window in latest],
-        open_incidents=len(incidents),
-        open_pages=sum(incident.severity == "page" for incident in incidents),
-        undelivered_alerts=len(undelivered(session, monitor)),
-        hurt={each.name or None for each in segments if each.harm and each.harm.get("open")},
-        measured=[_summary(window) for window in measured if window],
-    )
-
-
-def _latest_measured(session: Session, latest: WindowRow) -> WindowRow | None:
-    query = newest_windows(latest.monitor, latest.segment).where(
-        WindowRow.n_labelled > 0,
-        WindowRow.n_labelled >= LEAST_SHARE_LABELLED * WindowRow.n_predicted,
-    )
-    return session.scalar(query.limit(1))
-
-
-def _summary(window: WindowRow) -> WindowSummary:
-    result = stored_verdict(window)
-    return WindowSummary(
-        segment=window.segment or None,
-        end=window.end_time,
-        status=result["status"],
-        severity=result["severity"],
-        effect=result["effect"],
-        net_effect=result["net_effect"],
-        kl=result["kl"],
-        kl_threshold=result["tests"][0]["threshold"] if result["tests"] else None,
-        p_value=result["p_value"],
-        n_images=result["n_images"],
-        n_skipped=len(result["skipped"]),
-        cause=result["causes"][0]["kind"] if result["causes"] else None,
-        impact=result["impact"] and Impact(**result["impact"]),
-        harm=HarmEpisode.from_dict(window.harm) if window.harm else None,
-        measured_accuracy=window.measured_accuracy,
-        n_labelled=window.n_labelled,
-    )

@@ -28,12 +28,16 @@ class MonitorState:
 
 
 def write_metrics(path: str | Path, monitors: Sequence[MonitorState]) -> None:
+    write_atomically(path, exposition(monitors))
+
+
+def exposition(monitors: Sequence[MonitorState]) -> bytes:
     registry = CollectorRegistry()
     _add_monitors(registry, monitors)
     _add_windows(registry, monitors)
     _add_estimates(registry, monitors)
     _add_measurements(registry, monitors)
-    write_atomically(path, generate_latest(registry))
+    return generate_latest(registry)
 
 
 def _add_monitors(registry: CollectorRegistry, monitors: Sequence[MonitorState]) -> None:

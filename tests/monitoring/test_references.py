@@ -8,7 +8,7 @@ from PIL import ImageOps
 from driftguard.errors import DriftguardError, DriftguardWarning
 from driftguard.features.settings import Settings
 from driftguard.monitoring.ledger.database import Ledger
-from driftguard.monitoring.references.accepting import accept
+from driftguard.monitoring.references.accepting import accepted
 from driftguard.monitoring.references.versions import Versions
 from driftguard.monitoring.run import run_monitor
 from driftguard.reference.reference import Reference
@@ -22,6 +22,10 @@ pytestmark = [
 
 
 @contextmanager
+def accept(versions, windows, add):
+    return versions.add(accepted(versions, windows, add=add))
+
+
 def versions_of(site):
     config = site.config
     with Ledger(config.ledger) as ledger:
@@ -91,8 +95,8 @@ def test_accepted_windows_become_the_new_normal_and_can_be_rolled_back(site, web
         return verdicts(site.run())
 
     with versions_of(site) as versions:
-        (accepted,) = accept(versions, [1, 2, 3], add=False)
-        assert (accepted.n_images, accepted.origin) == (60, "windows 1, 2, 3")
+        (made,) = accept(versions, [1, 2, 3], add=False)
+        assert (made.n_images, made.origin) == (60, "windows 1, 2, 3")
         assert next_verdict() == [(2, "ok")]
         assert "Version 2" in webhook.posts[-1]["message"]
         versions.roll_back("")

@@ -1,4 +1,5 @@
 import os
+import re
 import signal
 import socket
 import subprocess
@@ -59,7 +60,7 @@ def test_with_its_own_servers_it_survives_kill_9_and_stops_cleanly(make_site, we
 
     with serving(site, *options, PREFECT_HOME=home) as (process, (prefect, evidently)):
         assert (prefect, evidently) == tuple(f"http://{HOST}:{port}" for port in ports)
-        api = Api(f"{prefect}/api")
+        api, console = Api(f"{prefect}/api"), process.stdout.readline().split()[1]
         (cut_short,) = eventually(
             lambda: [run for run, state in states(api, site).items() if state == "PENDING"]
         )
@@ -72,6 +73,10 @@ def test_with_its_own_servers_it_survives_kill_9_and_stops_cleanly(make_site, we
         assert "COMPLETED" in states(api, site).values()
         assert states(api, site)[cut_short] == "CRASHED"
         assert [post["title"] for post in webhook.posts] == [f"Alert: {site.name}: image drift"]
+        assert process.stdout.readline().split()[1] == console
+        links = re.findall(r"http\S+", webhook.posts[0]["message"])
+        assert links and all(link.startswith(console) for link in links)
+        assert all("blurred" in requests.get(link, timeout=120).text for link in links)
         assert requests.get(f"{prefect}/ui-settings", timeout=120).json()["api_url"] == api.url
         (project,) = eventually(lambda: Api(f"{evidently}/api").get("projects"))
         assert site.name in project["name"]

@@ -1,12 +1,12 @@
 """The ledger's tables. A change here needs a new module in migrations/versions."""
 
-from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any, ClassVar
 
 from sqlalchemy import (
     JSON,
     BigInteger,
+    ColumnElement,
     DateTime,
     Dialect,
     ForeignKey,
@@ -18,7 +18,7 @@ from sqlalchemy import (
     select,
     text,
 )
-from sqlalchemy.orm import DeclarativeBase, Mapped, Session, aliased, mapped_column, relationship
+from sqlalchemy.orm import DeclarativeBase, Mapped, Session, mapped_column, relationship
 
 _BIG_ID = BigInteger().with_variant(Integer(), "sqlite")  # SQLite numbers only INTEGER keys
 
@@ -192,6 +192,12 @@ class WindowRow(Base):
     __tablename__ = "windows"
     __table_args__ = (
         Index("windows_by_segment", "monitor", "segment", "end_time", "number"),
+        Index(
+            "windows_with_labels",
+            *("monitor", "segment", "end_time", "number"),
+            sqlite_where=text("n_labelled > 0"),
+            postgresql_where=text("n_labelled > 0"),
+        ),
         Index("windows_by_age", "monitor", "judged"),
         Index("windows_to_publish", "monitor", "published", "number"),
     )
@@ -323,12 +329,15 @@ def newest_windows(monitor: str, segment: str) -> Select[WindowRow]:
     return query.order_by(WindowRow.end_time.desc(), WindowRow.number.desc())
 
 
-def latest_windows(session: Session, monitor: str, only: str | None = None) -> Sequence[WindowRow]:
-    """Of each segment, in one query. A backfill's windows say nothing of how things are now."""
-    each = aliased(WindowRow)
-    own = select(each.number).filter_by(monitor=monitor, segment=SegmentRow.name, backfill=False)
-    newest = own.order_by(each.end_time.desc(), each.number.desc()).limit(1).scalar_subquery()
-    numbers = select(newest).where(SegmentRow.monitor == monitor)
-    numbers = numbers if only is None else numbers.where(SegmentRow.name == only)
-    query = select(WindowRow).filter_by(monitor=monitor).where(WindowRow.number.in_(numbers))
-    return session.scalars(query).all()
+def latest_windows(
+    session: Session, monitor: str, *meeting: ColumnElement[bool]
+) -> list[WindowRow]:
+    """Of each segment that has one, in the order of their names."""
+    own = select(WindowRow.number).filter_by(monitor=monitor, segment=SegmentRow.name)
+    newest = own.where(*meeting).order_by(WindowRow.end_time.desc(), WindowRow.number.desc())
+    numbers = select(newest.limit(1).correlate(SegmentRow).scalar_subquery()).select_from(
+        SegmentRow
+    )
+    chosen = WindowRow.number.in_(numbers.where(SegmentRow.monitor == monitor))
+    rows = session.scalars(select(WindowRow).filter_by(monitor=monitor).where(chosen))
+    return sorted(rows, key=lambda row: row.segment)

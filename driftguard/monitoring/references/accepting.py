@@ -10,15 +10,20 @@ from driftguard.features.scores import Scores
 from driftguard.impact.model import MIN_LABELS
 from driftguard.monitoring.labelling.scores import with_labels
 from driftguard.monitoring.labelling.stored import classes_of, images_by_row
-from driftguard.monitoring.ledger.schema import LEAST_SHARE_LABELLED, VersionRow, WindowRow
+from driftguard.monitoring.ledger.schema import LEAST_SHARE_LABELLED, WindowRow
 from driftguard.monitoring.references.versions import Versions
 from driftguard.reference.advice import cautions
 from driftguard.reference.reference import Reference
 from driftguard.stats.time_order import PARTS
 
 
-def accept(versions: Versions, numbers: Sequence[int], *, add: bool) -> list[VersionRow]:
-    """A new version for each of their segments. With `add`, it keeps the old normal too."""
+def accepted(
+    versions: Versions, numbers: Sequence[int], *, add: bool
+) -> dict[str, tuple[Reference, str]]:
+    """For each of their segments, a new reference and what it was made from. Nothing is stored.
+
+    With `add`, it keeps the old normal too.
+    """
     by_segment = defaultdict(list)
     with versions.ledger.begin() as session:
         for number in sorted(set(numbers)):
@@ -26,9 +31,7 @@ def accept(versions: Versions, numbers: Sequence[int], *, add: bool) -> list[Ver
             if window is None:
                 raise DriftguardError(f"there is no window {number}; see `driftguard history`")
             by_segment[window.segment].append(window)
-    return versions.add(
-        {segment: _accepted(versions, windows, add) for segment, windows in by_segment.items()}
-    )
+    return {segment: _accepted(versions, windows, add) for segment, windows in by_segment.items()}
 
 
 def _accepted(versions: Versions, windows: list[WindowRow], add: bool) -> tuple[Reference, str]:

@@ -25,6 +25,13 @@ def upgrade() -> None:
     op.add_column("windows", sa.Column("classes_key", sa.LargeBinary()))
     for name in ("n_predicted", "n_labelled", "n_correct"):
         op.add_column("windows", sa.Column(name, sa.Integer(), nullable=False, server_default="0"))
+    op.create_index(
+        "windows_with_labels",
+        "windows",
+        ["monitor", "segment", "end_time", "number"],
+        sqlite_where=sa.text("n_labelled > 0"),
+        postgresql_where=sa.text("n_labelled > 0"),
+    )
     op.create_table(
         "classes",
         sa.Column("key", sa.LargeBinary(), primary_key=True),
