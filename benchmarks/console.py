@@ -76,9 +76,8 @@ def main() -> None:
             console(site.config, "127.0.0.1", 0, keep_port=False) as running,
             httpx.Client(base_url=running.url, trust_env=False, timeout=60) as client,
         ):
-            print(
-                "| Page | First, ms | Median | Slowest after the first | kB |\n|---|---|---|---|---|"
-            )
+            print("| Page | First, ms | Median | Slowest after the first | kB |")
+            print("|---|---|---|---|---|")
             for path in PAGES:
                 times = []
                 for _ in range(REQUESTS):

@@ -9,7 +9,7 @@ from starlette.exceptions import HTTPException
 from driftguard.console import acting, api, files, pages
 from driftguard.console.access import Access
 from driftguard.console.guard import guard
-from driftguard.console.rendering import page
+from driftguard.console.rendering import compile_templates, page
 from driftguard.console.site import NotFound, Site
 from driftguard.errors import DriftguardError
 from driftguard.monitoring.config.secrets import describe_error
@@ -24,6 +24,7 @@ def create_app(site: Site, access: Access) -> FastAPI:
         app.include_router(module.router)
     for kind in (NotFound, RequestValidationError, HTTPException, DriftguardError, DBAPIError):
         app.add_exception_handler(kind, _failure)
+    compile_templates()
     return app
 
 

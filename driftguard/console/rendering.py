@@ -41,6 +41,12 @@ def redirect(request: Request, path: str) -> Response:
     return RedirectResponse(root(request) + path, 303)
 
 
+def compile_templates() -> None:
+    """Ahead of the first request, which would otherwise wait for it."""
+    for name in jinja2.PackageLoader("driftguard.console").list_templates():
+        _environment().get_template(name)
+
+
 def _ago(time: datetime, short: bool = False) -> str:
     passed = datetime.now(UTC) - time
     words = f"{_length(passed)} ago" if passed >= timedelta(minutes=1) else "just now"

@@ -21,11 +21,11 @@ pytestmark = [
 ]
 
 
-@contextmanager
 def accept(versions, windows, add):
     return versions.add(accepted(versions, windows, add=add))
 
 
+@contextmanager
 def versions_of(site):
     config = site.config
     with Ledger(config.ledger) as ledger:

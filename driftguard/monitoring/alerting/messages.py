@@ -10,6 +10,7 @@ from zoneinfo import ZoneInfo
 from driftguard.monitoring.alerting import fields
 from driftguard.monitoring.alerting.message import Level, Message, Summary, lines
 from driftguard.monitoring.alerting.shortening import MAX_LISTED, named
+from driftguard.monitoring.alerting.titles import TROUBLES
 from driftguard.monitoring.config.file import Config, Monitor
 from driftguard.monitoring.ledger.schema import AlertRow
 from driftguard.monitoring.links import console_link, incident_path
@@ -19,17 +20,6 @@ ENDS = ("closed", "downgraded", "superseded")
 # Lines of a drift alert's detail, in every release.
 _CAUSE = re.compile(r"^Likely cause: ([^.\n]*).*", re.MULTILINE)
 _REPORT = re.compile(r"^Report of window (\d+): (.*)", re.MULTILINE)
-_TROUBLES = {  # what it is called, and what its end is called
-    "drift": ("image drift", "the drift is over"),
-    "silence": ("no new images", "images are arriving again"),
-    "unreadable": ("unreadable files", "files are readable again"),
-    "no_verdict": ("windows without a verdict", "windows have verdicts again"),
-    "unknown_segment": ("images without a reference", "images have a reference"),
-    "failure": ("the monitor is failing", "the monitor works again"),
-    "misfit": ("the model's outputs do not fit the reference", "the model's outputs fit again"),
-    "dropped": ("the recorder is dropping images", "the recorder keeps up again"),
-    "blind": ("the monitor may miss gross shifts", ""),
-}
 
 
 def compose(config: Config, monitor: Monitor, alerts: Sequence[AlertRow]) -> Message:
@@ -86,7 +76,7 @@ def compose_test(config: Config, monitor: Monitor) -> tuple[Message, Message]:
 
 def _headline(monitor: Monitor, alerts: Sequence[AlertRow]) -> tuple[str, Level]:
     event = alerts[0].event
-    trouble, relief = _TROUBLES[alerts[0].incident.kind]
+    trouble, relief = TROUBLES[alerts[0].incident.kind]
     where = f"{len(alerts)} segments" if len(alerts) > 1 else plain(alerts[0].incident.segment)
     subject = f"{monitor.name} / {where}" if where else monitor.name
     if event == "downgraded":

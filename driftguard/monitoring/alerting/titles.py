@@ -5,7 +5,7 @@ import re
 from driftguard.monitoring.ledger.schema import IncidentRow
 from driftguard.rendering.wording import cause_headline
 
-TROUBLES = {
+TROUBLES = {  # what it is called, and what its end is called
     "drift": ("image drift", "the drift is over"),
     "silence": ("no new images", "images are arriving again"),
     "unreadable": ("unreadable files", "files are readable again"),
@@ -13,6 +13,7 @@ TROUBLES = {
     "unknown_segment": ("images without a reference", "images have a reference"),
     "failure": ("the monitor is failing", "the monitor works again"),
     "misfit": ("the model's outputs do not fit the reference", "the model's outputs fit again"),
+    "dropped": ("the recorder is dropping images", "the recorder keeps up again"),
     "blind": ("the monitor may miss gross shifts", ""),
 }
 
