@@ -12,7 +12,7 @@ from driftguard.features.blocks.tone import TONE
 from driftguard.features.table import ScoreTable
 
 Floats = NDArray[np.float32]
-Looks = dict[str, Floats]  # (images, measures) for each of the weights' names that the scores allow
+Looks = dict[str, Floats]  # (images, measures) of each aspect that the scores hold
 
 WEIGHTS = {"edges": 2, "shading": 1, "colour": 1, "tone": 1, "embedding": 1}
 _EDGE_CELLS = 8  # a side; coarse, so that a subject may move a little
@@ -26,10 +26,12 @@ _NEXT_FRAME, _FRAMES = 0.3, 8
 
 def looks_of(table: ScoreTable) -> Looks:
     count, layout = len(table), table.block("layout")
-    light = np.log(grid(layout, "brightness").reshape(count, -1) + _BLACK)
+    brightness = grid(layout, "brightness").reshape(count, -1)
+    light = np.log(brightness + _BLACK)
     exposure = light.mean(axis=1, keepdims=True)
     casts = np.hstack([grid(layout, name).reshape(count, -1) for name in ("red_cast", "blue_cast")])
     looks = {
+        "brightness": brightness,
         "shading": light - exposure,
         "colour": casts / np.exp(exposure),
         "tone": table.block("tone") / [*TONE.values()],

@@ -18,8 +18,9 @@ CLOSENESS_IN_A_GROUP = 0.5
 # From doubtful to sure: the closeness of an image's closest, and its median over the worthiest.
 SURE_COPY, COPIES_ABOUND, SURVEYED = (0.75, 0.95), (0.6, 0.75), 100
 LEAST_SURENESS = 0.2
-# Two pictures are the same if they are so alike, and nowhere differ by more in log brightness.
-SAME_LIKENESS, SAME_SHADING = 0.95, 0.02
+MARGIN = 0.15  # where copies abound, even a little closeness counts
+# Two pictures are the same if they are so alike, and nowhere differ by more grey levels.
+SAME_LIKENESS, SAME_BRIGHTNESS = 0.8, 2.0
 DOUBT_WEIGHT = 0.5  # beside novelty's 1
 MAX_LABELLED = 1_000  # that picks are kept away from
 
@@ -43,7 +44,7 @@ def pick(windows: Sequence[Candidates], references: Sequence[Looks], count: int)
     """Places among all the windows' images, best first. Fewer if the rest are copies of these."""
     facts = pd.concat([window.facts for window in windows], ignore_index=True)
     rows = directions([window.looks for window in windows], references)
-    shading = np.vstack([window.looks["shading"] for window in windows])
+    cells = np.vstack([window.looks["brightness"] for window in windows])
     digests, groups = facts["digest"].to_numpy(), pd.factorize(facts["group"])[0]
     labelled = facts["labelled"].to_numpy()
     left, nearest = ~labelled, np.zeros(len(facts), np.float32)
@@ -56,11 +57,11 @@ def pick(windows: Sequence[Candidates], references: Sequence[Looks], count: int)
     def keep_away_from(image: int) -> None:
         likeness = rows @ rows[image]
         alike = np.flatnonzero(likeness > SAME_LIKENESS)
-        left[alike[np.abs(shading[alike] - shading[image]).max(axis=1) < SAME_SHADING]] = False
+        left[alike[np.abs(cells[alike] - cells[image]).max(axis=1) < SAME_BRIGHTNESS]] = False
         left[digests == digests[image]] = False
         close = closeness(likeness, image)
         sureness = max(usual_sureness, np.interp(close.max(), SURE_COPY, (LEAST_SURENESS, 1)))
-        np.maximum(nearest, sureness * close, out=nearest)
+        np.maximum(nearest, sureness * close + usual_sureness * MARGIN, out=nearest)
         if groups[image] >= 0:
             np.maximum(nearest, CLOSENESS_IN_A_GROUP * (groups == groups[image]), out=nearest)
 
