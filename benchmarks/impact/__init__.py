@@ -1,0 +1,1 @@
+"""How well accuracy is estimated without labels: docs/accuracy.md."""
