@@ -5,10 +5,10 @@ import time
 from datetime import datetime
 
 from driftguard.errors import DriftguardError
+from driftguard.images.logged.predictions import Classes
 from driftguard.recording.backlog import Backlog
 from driftguard.recording.complaints import Complaints
-from driftguard.recording.entries import Entry, release
-from driftguard.recording.frames import Buffers
+from driftguard.recording.entries import Entry
 from driftguard.recording.options import RecipeSource
 from driftguard.recording.scoring_process import Died, ScoringProcess
 from driftguard.recording.writer import Writer
@@ -26,11 +26,11 @@ class Feeder:
         self,
         source: RecipeSource,
         backlog: Backlog,
-        buffers: Buffers,
+        classes: Classes | None,
         writer: Writer,
         complaints: Complaints,
     ) -> None:
-        self._source, self._backlog, self._buffers = source, backlog, buffers
+        self._source, self._backlog, self._classes = source, backlog, classes
         self._writer, self._complaints = writer, complaints
         self._stopped = threading.Event()
         self._unsealed = 0
@@ -59,7 +59,6 @@ class Feeder:
             process.kill()
         self._thread.join(1)  # unless it waits on a store
         self._backlog.drop_all(NOT_SCORED)
-        self._buffers.clear()
 
     def _run(self) -> None:
         pause = FIRST_PAUSE_SECONDS
@@ -116,6 +115,6 @@ class Feeder:
 
     def _add(self, process: ScoringProcess, entry: Entry) -> None:
         self._unsealed += 1
-        process.add(entry.with_file_read())
-        release(entry, self._buffers)
+        process.add(entry.item(self._classes))
+        entry.release()
         self.last_progress = time.monotonic()

@@ -7,6 +7,7 @@ from typing import Any
 
 from driftguard.errors import DriftguardError
 from driftguard.features.settings import Settings
+from driftguard.images.logged.predictions import Classes
 from driftguard.recording.messages import Recipe, pickled
 from driftguard.storage.errors import IsAFolder, NoSuchFile
 from driftguard.storage.files import read_bytes
@@ -17,6 +18,7 @@ from driftguard.storage.places import Place
 @dataclass(frozen=True)
 class Options:
     spool: str = field(repr=False)
+    classes: Classes | None
     sample: float
     retention: timedelta | None
     queue_images: int

@@ -54,12 +54,13 @@ class Recorder:
         retention: timedelta | None = None,
         device: str | None = None,
         queue_images: int = 4096,
-        queue_bytes: int = 512 * 2**20,
+        queue_bytes: int = 2**30,
     ) -> None:
         spool = absolute(spool, "spool")
-        self._options = Options(spool, sample, retention, queue_images, queue_bytes)
+        self._options = Options(
+            spool, Classes.of(classes), sample, retention, queue_images, queue_bytes
+        )
         self._source = RecipeSource(reference, settings, device, keep_pixels)
-        self._classes = Classes.of(classes)
         self._token = uuid.uuid4().hex
         _require_no_images(spool)
         session = self._session
@@ -93,8 +94,11 @@ class Recorder:
         group: For images that are not independent, such as frames of one clip.
         time: When it was taken; by default, now.
         """
-        beside = {
+        said = {
             "id": id,
+            "segment": segment,
+            "group": group,
+            "time": time,
             "metadata": metadata,
             "probabilities": probabilities,
             "logits": logits,
@@ -103,10 +107,9 @@ class Recorder:
             "detections": detections,
             "label": label,
             "embedding": embedding,
-            "classes": self._classes,
         }
         with suppress(Exception):  # even a lack of memory or of threads must not fail a request
-            self._session.log(image, {"segment": segment, "group": group, "time": time}, beside)
+            self._session.log(image, said)
 
     def flush(self, timeout: float = STORE_SECONDS) -> bool:
         """Wait until all that was logged is in the spool. False if it gave up waiting.

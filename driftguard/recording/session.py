@@ -6,12 +6,12 @@ import os
 import random
 import threading
 import time
-from datetime import UTC, datetime
 from typing import Any
 
 from driftguard.recording.backlog import Backlog
 from driftguard.recording.complaints import Complaints
-from driftguard.recording.entries import Entry, size_of
+from driftguard.recording.copies import size_of
+from driftguard.recording.entries import Entry
 from driftguard.recording.feeder import POLL_SECONDS, Feeder
 from driftguard.recording.frames import Buffers
 from driftguard.recording.options import Options, RecipeSource
@@ -38,20 +38,18 @@ class Session:
         self._gave_up = False
         self.backlog = Backlog(options.queue_images, options.queue_bytes)
         self.writer = Writer(options.spool, self.backlog, self._complaints)
-        self.feeder = Feeder(source, self.backlog, self._buffers, self.writer, self._complaints)
+        self.feeder = Feeder(source, self.backlog, options.classes, self.writer, self._complaints)
         if options.retention:
             threading.Thread(target=self._prune, name="driftguard-pruner", daemon=True).start()
 
-    def log(self, image: Any, labels: dict[str, Any], beside: dict[str, Any]) -> None:
+    def log(self, image: Any, said: dict[str, Any]) -> None:
         if self._random.random() >= self._options.sample:
             return
-        size = size_of(image) + sum(size_of(beside[name]) for name in _VECTORS)
+        size = size_of(image) + sum(size_of(said[name]) for name in _VECTORS)
         if not self.backlog.reserve(size):
             return
         try:
-            self.backlog.put(
-                Entry.of(image, labels, beside, datetime.now(UTC), self._buffers), size
-            )
+            self.backlog.put(Entry(image, said, self._buffers), size)
         except BaseException:
             self.backlog.release(size)
             self.backlog.drop(1, "it could not be copied")
@@ -80,6 +78,7 @@ class Session:
                 self._closed.set()
                 self.feeder.stop()
                 self.writer.stop()
+                self._buffers.clear()
             if untold := self.backlog.untold().total():
                 self._complaints.make("closed", f"{untold:,} images could not be written")
 

@@ -17,7 +17,7 @@ from driftguard.storage.errors import reaching
 from driftguard.storage.files import write_atomically
 from driftguard.storage.places import Place
 
-MAX_UNWRITTEN_BYTES = 128 * 2**20  # about a quarter of an hour, at 50 images a second
+MAX_UNWRITTEN_BYTES = 128 * 2**20  # about five minutes, at 50 images a second
 ROUND_SECONDS = 3.0  # between notes of drops, and between tries of a store that is down
 STORE_DOWN = "the store could not be written to"
 

@@ -16,7 +16,7 @@ from driftguard.cli.main import app
 from driftguard.images.finding import find_images
 from driftguard.images.sources import parts
 from driftguard.images.sources.kinds import is_table
-from driftguard.monitoring.run import run_monitor
+from driftguard.monitoring.run import Steps, run_monitor
 from driftguard.monitoring.sources.shards import score_in_process
 from tests.monitored_site import DAY, HOUR, MINUTE, NOON, Site, scoring_with
 from tests.pictures import save_all, scenes
@@ -161,6 +161,23 @@ def test_a_pass_that_fails_loses_nothing(site, spool, clean):
     assert run_monitor(site.config, "line", scoring_with(lambda shards: 1 / 0)).error
     outcome = site.run()
     assert (outcome.n_taken, outcome.n_dropped) == (10, 4)
+
+
+def test_a_part_that_is_pruned_during_a_pass_is_no_trouble(site, spool, clean):
+    doomed, _ = write_part(spool, clean[:10])
+    write_part(spool, clean[10:15])
+
+    def pull_and_prune(this_pass):
+        this_pass.pull()
+        Path(doomed).unlink()
+
+    outcome = site.run(steps=Steps(pull=pull_and_prune))
+    assert (outcome.n_taken, outcome.warnings) == (5, [])
+
+
+def test_the_scores_of_the_first_release_are_a_source():
+    saved = FIXTURE.with_name("scores-1.parquet")
+    assert driftguard.score(saved).table.arrow.equals(Scores.load(saved).table.arrow)
 
 
 def test_a_file_that_is_saved_again_adds_only_its_new_rows(tmp_path, clean):

@@ -7,9 +7,12 @@ from datetime import datetime
 from itertools import islice
 
 from driftguard.errors import warn
+from driftguard.images.file_reader import FileReader
+from driftguard.images.item import UnreadableImage
+from driftguard.images.limits import MAX_FILE_BYTES
 from driftguard.images.sources.score_file import LaterFormat, images_in
 from driftguard.images.sources.source import Bookmarks, Listed, Opened, Part, Source
-from driftguard.storage.errors import NoSuchFile, UnusableFile, reaching
+from driftguard.storage.errors import UnusableFile, reaching
 from driftguard.storage.listing import Filter, ListedFile
 from driftguard.storage.places import PARALLEL_DOWNLOADS
 
@@ -66,13 +69,18 @@ class Parted(Source):
 
     def _read_one(self, file: ListedFile) -> Part | None:
         try:
-            with reaching(file.name):
-                content = bytes(file.place.filesystem.cat_file(file.place.path))
-            return self.part_of(file, content)
-        except NoSuchFile:
-            return None  # pruned since it was listed
+            return self.part_of(file, _content_of(file))
         except UnusableFile as reason:
+            if not file.place.details():
+                return None  # pruned since it was listed
             problem = f"{file.name} was left out: {reason}."
-            if isinstance(reason, LaterFormat):
+            if isinstance(reason, LaterFormat | UnreadableImage):  # the last, as for a permission
                 return Part(file, problem=problem, try_again=True)
             return Part(file, problem=problem, dropped=self.lost_with(file))
+
+
+def _content_of(file: ListedFile) -> bytes:
+    if file.size <= MAX_FILE_BYTES:
+        return FileReader(file.place, file.size)()
+    with reaching(file.name):  # that limit is for one image
+        return bytes(file.place.filesystem.cat_file(file.place.path))
