@@ -23,7 +23,10 @@ EXAMPLES = {  # the fixture that each needs, what it prints, and a file that it 
     "prefect_gate.py": ("prefect_api", ["for monday\nStopped for tuesday"], "tuesday.html"),
     "s3_segments.py": ("minio", ["of garden: ok", "of gate: drift"], "cameras.toml"),
 }
-NEVER_ENDING = {"retrain_on_harm.py"}  # tests/pipeline/test_harm_events.py runs it
+NEVER_ENDING = {
+    "retrain_on_harm.py",  # tests/pipeline/test_harm_events.py runs it
+    "service.py",  # and tests/recording/test_processes.py this
+}
 
 
 @pytest.fixture
