@@ -38,7 +38,7 @@ class Newsroom:
                 self.window += 1
                 for name, content in PICTURES.items():
                     write_atomically(self.folder.picture(self.window, name), content)
-                incidents.because_of(self.window, [cause])
+                incidents.because_of(self.window, [cause], "The images are blurred")
                 detail = (
                     f"Likely cause: {cause}. The images have lost fine detail (sharpness -62%).\n"
                     + "Size of the shift: large, p = 1e-05 in the latest 10 images\n" * 6
