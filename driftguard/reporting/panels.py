@@ -1,6 +1,7 @@
 """The dashboard that a monitor sets up. It has one tab, as the open-source UI allows no more."""
 
 import uuid
+from collections.abc import Sequence
 
 from evidently.sdk.models import (
     DashboardModel,
@@ -12,11 +13,12 @@ from evidently.sdk.models import (
 from evidently.sdk.panels import bar_plot_panel, line_plot_panel, pie_plot_panel
 
 from driftguard.impact.impact import INTERVAL_RATE
-from driftguard.rendering.wording import GRADE_NAMES, STATUS_NAMES
+from driftguard.rendering.wording import STATUS_NAMES
 from driftguard.reporting.snapshot import CAUSE, FIGURES, SEVERITY, STATUS, segment_label
 from driftguard.reporting.workspaces import stable_id
 
 _NET = "Each window's effect, net of the normal variation over time"
+_ESTIMATE = "The model's, without labels"
 
 
 def project_json(project_id: uuid.UUID, monitor: str) -> str:
@@ -37,12 +39,11 @@ def with_segment(dashboard_json: str, segment: str | None, is_first: bool) -> st
             # Bars, since the UI breaks a segment's line at every window of another segment.
             effects = _bars("Size of the shift", _NET, FIGURES, "net_effect", "full")
             panels = [effects, *_verdicts(segmented=True), *_volumes(), *panels]
-    return _with_panels(dashboard_json, panels)
+    return _with_panels(dashboard_json, below=panels)
 
 
 def with_accuracy(dashboard_json: str, segment: str | None, is_first: bool) -> str:
-    """The dashboard with this segment's accuracy; the first goes on top, with the bars of harm."""
-    title = f"{segment_label(segment)}: estimated accuracy" if segment else "Estimated accuracy"
+    """The dashboard with this segment's accuracy; the first segment brings the shared ones too."""
     series = _series(
         segment,
         accuracy="estimate",
@@ -50,26 +51,30 @@ def with_accuracy(dashboard_json: str, segment: str | None, is_first: bool) -> s
         accuracy_low="low",
         accuracy_high="high",
     )
-    description = f"The model's, without labels, within a {INTERVAL_RATE:.0%} interval"
-    panels = [line_plot_panel(title, series, description, "half")]
-    if is_first:
-        panels.append(_bars("Model hurt", "1 for a window in which it is", FIGURES, "hurt"))
-    return _with_panels(dashboard_json, panels, on_top=is_first)
+    within = f"{_ESTIMATE}, within a {INTERVAL_RATE:.0%} interval"
+    hurt = _bars("Model hurt", "1 for a window in which it is", FIGURES, "hurt")
+    if segment is None:
+        line = line_plot_panel("Estimated accuracy", series, within, "half")
+        return _with_panels(dashboard_json, above=[line, hurt])
+    shared = [_bars("Estimated accuracy", _ESTIMATE, FIGURES, "accuracy"), hurt]
+    line = line_plot_panel(f"{segment_label(segment)}: estimated accuracy", series, within, "full")
+    return _with_panels(dashboard_json, above=shared if is_first else [], below=[line])
 
 
 def _with_panels(
-    dashboard_json: str, panels: list[DashboardPanelPlot], *, on_top: bool = False
+    dashboard_json: str,
+    *,
+    above: Sequence[DashboardPanelPlot] = (),
+    below: Sequence[DashboardPanelPlot] = (),
 ) -> str:
     dashboard = DashboardModel.parse_raw(dashboard_json)
     dashboard.tabs = dashboard.tabs or [DashboardTabModel(title="General", panels=[])]
     present = {panel.id for panel in dashboard.panels}
-    for panel in panels:
+    for panel in (*above, *below):
         panel.id = stable_id("panel", panel.title)  # so that a retry adds no second copy
-    new = [panel for panel in panels if panel.id not in present]
-    dashboard.panels += new
-    order = dashboard.tabs[0].panels
-    at = 0 if on_top else len(order)
-    order[at:at] = [panel.id for panel in new]
+    above, below = ([each for each in some if each.id not in present] for some in (above, below))
+    dashboard.panels = [*above, *dashboard.panels, *below]  # the UI goes by this order
+    dashboard.tabs[0].panels += [panel.id for panel in (*above, *below)]
     return str(dashboard.json())
 
 
@@ -100,7 +105,7 @@ def _verdicts(segmented: bool) -> list[DashboardPanelPlot]:
     else:
         statuses = [
             PanelMetric(metric=STATUS, metric_labels={"label": status}, legend=name)
-            for status, name in (STATUS_NAMES | {"harm": GRADE_NAMES["harm"]}).items()
+            for status, name in (STATUS_NAMES | {"harm": "Harm, no drift"}).items()
         ]
         status = bar_plot_panel("Status", statuses, "Each window's verdict", "half", stacked=True)
     causes = PanelMetric(

@@ -140,18 +140,29 @@ def test_accuracy_joins_a_dashboard_once_with_the_first_estimate(monitor):
     before = monitor.titles()
     monitor.publish(harmless(), hour=1)
     assert len(monitor.snapshots()) == 2
-    assert monitor.titles() == [*before, "Estimated accuracy", "Model hurt"]
+    assert monitor.titles() == ["Estimated accuracy", "Model hurt", *before]
     (project,) = monitor.client.search_project(monitor.name)
     project.dashboard.delete_panel("Model hurt", tab="General")
 
     monitor.publish(harmful_without_drift(), hour=2)
 
     assert len(monitor.snapshots()) == 3
-    assert monitor.titles() == [*before, "Estimated accuracy"]
+    assert monitor.titles() == ["Estimated accuracy", *before]
     assert monitor.series("ImageDriftFigures", label="accuracy") == [[0.93, 0.62]]
     assert monitor.series("ImageDriftFigures", label="reference_accuracy") == [[0.94, 0.94]]
     assert monitor.series("ImageDriftFigures", label="hurt") == [[0, 1]]
     assert monitor.series("ImageDriftStatus", label="ok") == [[1, 0, 0]]
+
+
+def test_only_segments_with_an_estimate_get_a_panel_for_it(tmp_path):
+    for segment, result in {"yard": healthy(), "east": harmless(), "west": harmful()}.items():
+        publish_window(str(tmp_path), result, context(result, segment))
+    (project,) = Workspace(str(tmp_path)).list_projects()
+    titles = [panel.title for panel in project.dashboard.model().panels]
+    assert [title for title in titles if "accuracy" in title] == [
+        "Estimated accuracy",
+        *("east: estimated accuracy", "west: estimated accuracy"),
+    ]
 
 
 @pytest.mark.parametrize(
