@@ -15,6 +15,7 @@ from driftguard.features.views import PREVIEW_SIDE
 from driftguard.reference.baseline import Baseline
 from driftguard.reference.trial import Trial
 from driftguard.rendering.verdict import Example, ExampleImages, PlotData
+from driftguard.rendering.wording import figure
 from driftguard.stats.kde import Kernel
 from driftguard.stats.sample import Rows
 
@@ -105,8 +106,14 @@ def _logged(table: ScoreTable) -> Iterator[dict[str, Any]]:
         given = ((name, column[row]) for name, column in metadata.items())
         yield cells | {
             "n_boxes": None if boxes is None else len(boxes),
-            "metadata": tuple((name, str(value)) for name, value in given if value is not None),
+            "metadata": tuple(
+                (name, _spelled(value)) for name, value in given if value is not None
+            ),
         }
+
+
+def _spelled(value: object) -> str:
+    return figure(value, 6) if isinstance(value, float) else str(value)
 
 
 def _in_proportion(preview: bytes, size: tuple[int, int]) -> bytes:

@@ -90,10 +90,10 @@ def change_row(change: PredictionChange, detector: bool) -> tuple[str, str, str]
 
 def logged_facts(example: Example, result: Verdict) -> list[tuple[str, str]]:
     """What was logged beside an image. Of its metadata, what explains the shift comes first."""
-    sure = "" if example.confidence is None else f" ({example.confidence:.0%})"
     facts = {
         "id": example.id and clipped(example.id),
-        "predicted": example.predicted and clipped(example.predicted) + sure,
+        "predicted": example.predicted and clipped(example.predicted),
+        "confidence": None if example.confidence is None else f"{example.confidence:.2f}",
         "found": None if example.n_boxes is None else _boxes(example.n_boxes),
         "label": example.label and clipped(example.label),
     }

@@ -21,6 +21,11 @@ pytest_plugins = ["tests.pipeline.shared_server"]
 EXAMPLE = Path(__file__).parents[2] / "examples" / "retrain_on_harm.py"
 
 
+@pytest.fixture(autouse=True)
+def _without_evidently(monkeypatch):
+    monkeypatch.setattr("driftguard.monitoring.publishing.publish_window", lambda *_, **__: None)
+
+
 @pytest.fixture
 def emitted(monkeypatch):
     """Name, labels and payload, without a server."""
@@ -61,9 +66,9 @@ def test_the_example_retrains_once_for_an_episode(prefect_api, make_logged_site)
 def test_harm_that_begins_during_a_page_is_announced_and_a_trial_mutes_it(
     make_logged_site, emitted
 ):
-    site = make_logged_site(min_effect=0.05, page_on="any", trial=True, max_accuracy_loss=0.2)
-    site.log(100, blur=True)
-    site.log(100, blur=True, margin=1)
+    site = make_logged_site(min_effect=0.05, page_on="any", trial=True)
+    site.log(100, shares=[1, 0, 0, 0])
+    site.log(100, margin=1)
 
     events.emit_pass_events(run_monitor(site.config, site.name))
 

@@ -44,7 +44,9 @@ def test_harm_is_answered_on_a_phones_first_screen(show, page):
     assert box["y"] + box["height"] < 740
     assert text(page, "#explanation") == "The changed images are all from cat 2.1."
     assert "cat ▲ rose 25% 60% Share of class 7 ▼ fell 25% 5%" in text(page, "#predictions")
-    assert "id cat predicted cat (61%) label cat cat 2.1 column 0" in text(page, ".gallery li")
+    assert "id cat predicted cat confidence 0.61 label cat cat 2.1 column 0" in text(
+        page, ".gallery li"
+    )
 
 
 @pytest.mark.parametrize(
@@ -139,13 +141,13 @@ def test_long_markup_in_classes_ids_and_metadata_stays_text_within_a_phone(show,
 
 def test_a_check_shows_what_was_logged_and_its_accuracy_once(pool, clean):
     reference = Reference.build(classified(pool[:200], labelled=True))
-    result = reference.check(classified(clean[:100], 1).with_metadata({"lane": range(100)}))
+    result = reference.check(classified(clean[:100], 1).with_metadata({"lux": np.arange(100) / 3}))
 
     rows = result.to_pandas().set_index("name")
     for example in result.examples.novel:
         row = rows.loc[example.name]
         assert (example.predicted, example.confidence) == (row["predicted"], row["confidence"])
-        assert example.metadata == (("lane", str(row["lane"])),)
+        assert example.metadata == (("lux", f"{row['lux']:.6g}"),)
     assert all(example.label for example in result.examples.typical)
     html = render_report(result)
     assert "Estimated accuracy" in html and "accuracy is estimated" not in html
