@@ -3,14 +3,14 @@
 import shlex
 import shutil
 import sys
-from datetime import datetime
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import typer
 from rich.text import Text
 
-from driftguard.cli.terminal import STATUS_STYLES, out
+from driftguard.cli.terminal import out
 
 if TYPE_CHECKING:
     from driftguard.pipeline.demo.replay import Moment
@@ -18,46 +18,62 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 _FOLDER = Path("driftguard-demo")
-_BAR_PER_EFFECT, _LONGEST_BAR = 8, 20
+_TIME_WIDTH, _CAMERA_WIDTH = 14, 22
+_VERDICTS = {"none": ("ok", "green"), "notice": ("notice", "blue"), "page": ("fault", "red")}
+_MESSAGE_COLOURS = {"success": "green", "info": "blue"}
+_STATE_COLOURS = {"healthy": "green", "notice": "blue"}
 
 
 @app.command()
 def demo() -> None:
-    """Replay four days of a camera that loses focus and is repaired. Writes driftguard-demo/."""
-    from driftguard.pipeline.demo.replay import CONFIG_NAME, REFERENCE_FRAMES, replay
+    """Replay four days of three cameras, and leave a fleet to open. Writes driftguard-demo/."""
+    from driftguard.pipeline.demo.replay import CONFIG_NAME, replay
+    from driftguard.pipeline.demo.story import STORY
 
-    out.print(f"A reference is built from {REFERENCE_FRAMES} frames of a healthy camera. Its next")
-    out.print("four days then go through the Prefect flow. This takes about a minute.\n")
-    out.print(f"{'Window (UTC)':21}{'Lens':14}{'Verdict':9}{'Cause':8}Shift", style="bold")
+    out.print("Each of three cameras gets a reference from four healthy days. Their next four")
+    out.print("days then go through the Prefect flow. This takes about a minute.\n")
+    names = "".join(f"{name:{_CAMERA_WIDTH}}" for name in STORY)
+    out.print(f"{'Window (UTC)':{_TIME_WIDTH}}{names}".rstrip(), style="bold")
     windows = []
     for moment in replay(_FOLDER):
         _print_moment(moment)
-        windows.append(moment.window)
+        windows.append(moment.windows["pagoda"])
+    config = _FOLDER / CONFIG_NAME
+    _print_fleet(config)
     worst = max(windows, key=lambda window: (window["status"] == "drift", window["window"]))
-    program = "driftguard" if shutil.which("driftguard") else sys.argv[0]
-    out.print(f"\nReport of the worst window:  {worst['report']}")
-    out.print(f"Dashboard:                   {shlex.quote(program)} serve {_FOLDER / CONFIG_NAME}")
+    program = shlex.quote("driftguard" if shutil.which("driftguard") else sys.argv[0])
+    out.print(f"\nReport of the lost focus:    {worst['report']}")
+    out.print(f"With Prefect and Evidently:  {program} serve {config}")
+    out.print(f"Open the fleet:              {program} console {config}", style="bold")
 
 
 def _print_moment(moment: "Moment") -> None:
-    from driftguard.rendering.wording import size_figure
-
-    window = moment.window
-    size = size_figure(window["status"], window["effect"], window["net_effect"])
-    start, end = (datetime.fromisoformat(window[edge]) for edge in ("start", "end"))
-    cause = window["causes"][0]["kind"] if window["causes"] else ""
-    style = STATUS_STYLES[window["status"]]
-    out.print(
-        Text.assemble(
-            f"{start:%b %d %H:%M}-{end:%H:%M}   {moment.lens:14}",
-            (f"{window['status']:9}", style),
-            f"{cause:8}{size:6}",
-            ("#" * min(_LONGEST_BAR, round(window["net_effect"] * _BAR_PER_EFFECT)), style),
-        )
-    )
+    start = datetime.fromisoformat(moment.windows["pagoda"]["start"])
+    row = Text(f"{start:%b %d %H:%M}".ljust(_TIME_WIDTH))
+    for camera, scene in moment.scenes.items():
+        verdict, colour = _VERDICTS[moment.windows[camera]["severity"]]
+        cell = Text.assemble(f"{scene}: ", (verdict, f"bold {colour}"))
+        cell.align("left", _CAMERA_WIDTH)
+        row += cell
+    row.rstrip()
+    out.print(row)
     for message in moment.messages:
-        colour = "green" if message["type"] == "success" else "red"
+        colour = _MESSAGE_COLOURS.get(message["type"], "red")
         out.print(f"\n    {message['title']}", style=f"bold {colour}")
         for line in filter(None, message["message"].splitlines()):
             out.print(f"    {line}")
         out.print()
+
+
+def _print_fleet(config_file: Path) -> None:
+    from driftguard.monitoring.config.file import load_config
+    from driftguard.monitoring.fleet import STATE_NAMES, monitor_status
+    from driftguard.monitoring.ledger.database import Ledger
+
+    config = load_config(config_file)
+    (monitor,) = config.monitors.values()
+    out.print("\nThe fleet now", style="bold")
+    with Ledger(config.ledger) as ledger, ledger.reading() as session:
+        for each in monitor_status(session, monitor, datetime.now(UTC)).segments:
+            state = (f"{STATE_NAMES[each.state]:9}", _STATE_COLOURS.get(each.state, "red"))
+            out.print(Text.assemble(f"{each.segment:{_TIME_WIDTH}}", state, each.cause))

@@ -1,8 +1,13 @@
 import os
 import re
 import subprocess
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+from driftguard.monitoring.config.file import load_config
+from driftguard.monitoring.fleet import monitor_status
+from driftguard.monitoring.ledger.database import Ledger
+from driftguard.monitoring.run import run_monitor
 from tests.pipeline.shared_server import DRIFTGUARD
 
 
@@ -35,14 +40,29 @@ def test_it_tells_its_story_over_an_earlier_run_and_leaves_the_users_prefect_alo
 
     assert (done.returncode, done.stderr) == (0, "")
     print(done.stdout)
-    rows = re.findall(r"(healthy|losing focus|repaired) +(ok|drift) +([a-z]*)", done.stdout)
-    assert len(rows) == 12
-    assert {verdict for lens, verdict, _ in rows if lens != "losing focus"} == {"ok"}
-    assert {cause for _, verdict, cause in rows if verdict == "drift"} == {"blur"}
-    assert re.findall(r"(Alert|Resolved): camera", done.stdout) == ["Alert", "Resolved"]
-    report = re.search(r"worst window: +file://(\S+)", done.stdout)[1]
+    verdicts = re.findall(r"(\w+): (ok|notice|fault)\b", done.stdout)
+    assert len(verdicts) == 36
+    assert {verdict for scene, verdict in verdicts if scene in ("healthy", "repaired")} == {"ok"}
+    assert re.findall(r"(\w+): park / pagoda", done.stdout) == ["Alert", "Resolved"]
+    fleet = re.findall(r"^(\w+) +(Fault|Notice|Healthy)", done.stdout, re.MULTILINE)
+    assert fleet == [("garden", "Fault"), ("lake", "Notice"), ("pagoda", "Healthy")]
+    assert done.stdout.endswith(" console driftguard-demo/demo.toml\n")
+    report = re.search(r"lost focus: +file://(\S+)", done.stdout)[1]
     assert "blurred" in Path(report).read_text()
-    assert len(list(earlier.glob("demo-state/evidently/*/snapshots/*.json"))) == 12
+    assert len(list(earlier.glob("demo-state/evidently/*/snapshots/*.json"))) == 36
+
+    config, later = load_config(earlier / "demo.toml"), datetime.now(UTC) + timedelta(days=7)
+
+    def states():
+        with Ledger(config.ledger) as ledger, ledger.reading() as session:
+            return [
+                s.state for s in monitor_status(session, config.monitor("park"), later).segments
+            ]
+
+    assert states() == ["fault", "notice", "healthy"]
+    as_served = run_monitor(config, "park", now=later)
+    assert (as_served.error, as_served.warnings) == (None, [])
+    assert states() == ["fault", "notice", "healthy"]
     assert (earlier / "notes.txt").exists()
     assert webhook.posts == []
     assert not list(home.glob("*prefect*"))

@@ -1,11 +1,10 @@
-"""The demo's folder and its story."""
+"""The demo's folder, and its story as runs of the flow."""
 
-import os
 import shutil
 from collections.abc import Iterator
-from contextlib import chdir
+from contextlib import chdir, contextmanager
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -13,33 +12,35 @@ from driftguard.errors import DriftguardError
 from driftguard.pipeline.demo.camera import Camera
 from driftguard.pipeline.demo.inbox import inbox
 from driftguard.pipeline.demo.private_prefect import private_prefect
+from driftguard.pipeline.demo.story import (
+    FRAMES_PER_WINDOW,
+    REFERENCE_WINDOWS,
+    STORY,
+    WINDOW,
+    cameras,
+)
 
 CONFIG_NAME = "demo.toml"
-REFERENCE_FRAMES = 480
 
 _CONFIG = """\
 # Written by `driftguard demo`, which replaces this file and the folders beside it on every run.
-[monitors.camera]
+[monitors.park]
 source = "incoming"
-reference = "camera.ref"
+pattern = "{{segment}}/**"
+reference = "references/{{segment}}.ref"
 window = "8h"
-alerts = ["${DEMO_WEBHOOK}"]  # any Apprise URL: Slack, Teams, email, PagerDuty
+alerts = {alerts}  # any Apprise URLs: Slack, Teams, email, PagerDuty
+# The replay is over, so neither a new image nor a pass is overdue.
 silence = "never"
+interval = "30d"
 """
-_FOLDERS = ("healthy", "incoming", "demo-state", "prefect")
-_WINDOW = timedelta(hours=8)
-_FRAMES_PER_WINDOW = 40
-_STORY = (  # each window's state of the lens, and its blur radius in pixels
-    *[("healthy", 0.0)] * 4,
-    *[("losing focus", radius) for radius in (0.15, 0.4, 0.6, 0.8, 2.0)],
-    *[("repaired", 0.0)] * 3,
-)
+_FOLDERS = ("healthy", "references", "incoming", "demo-state", "prefect")
 
 
 @dataclass(frozen=True)
 class Moment:
-    lens: str
-    window: dict[str, Any]  # as the flow returns it
+    scenes: dict[str, str]  # what really is the case, by camera
+    windows: dict[str, dict[str, Any]]  # as the flow returns them, by camera
     messages: list[dict[str, Any]]  # that the webhook received
 
 
@@ -47,30 +48,47 @@ def replay(folder: Path) -> Iterator[Moment]:
     """One run of the flow for each window. Prefect must not have been imported yet."""
     _clear(folder)
     # Prefect also takes settings from files in the current folder.
-    with chdir(folder), inbox() as (url, messages):
-        Path(CONFIG_NAME).write_text(_CONFIG)
-        os.environ["DEMO_WEBHOOK"] = url
-        with private_prefect(Path("prefect").absolute()) as server:
-            midnight = datetime.now(UTC).replace(hour=0, minute=0, second=0, microsecond=0)
-            first, camera = midnight - len(_STORY) * _WINDOW, Camera()
-            _build_reference(camera, until=first)
-            from driftguard.pipeline.flow import monitor_flow
+    with (
+        chdir(folder),
+        _configured() as messages,
+        private_prefect(Path("prefect").absolute()) as server,
+    ):
+        moments = [
+            dict(zip(STORY, each, strict=True)) for each in zip(*STORY.values(), strict=True)
+        ]
+        midnight = datetime.now(UTC).replace(hour=0, minute=0, second=0, microsecond=0)
+        first, fleet = midnight - len(moments) * WINDOW, cameras()
+        for name, camera in fleet.items():
+            _build_reference(name, camera, until=first)
+        from driftguard.pipeline.flow import monitor_flow
 
-            server.wait_until_ready()
-            for number, (lens, defocus) in enumerate(_STORY):
-                start = first + number * _WINDOW
-                camera.record(Path("incoming"), start, _WINDOW, _FRAMES_PER_WINDOW, defocus)
-                (window,) = monitor_flow(CONFIG_NAME)
-                yield Moment(lens, window, messages.copy())
-                messages.clear()
+        server.wait_until_ready()
+        for number, scenes in enumerate(moments):
+            for name, scene in scenes.items():
+                start, incoming = first + number * WINDOW, Path("incoming", name)
+                fleet[name].record(incoming, start, WINDOW, FRAMES_PER_WINDOW, scene.change)
+            windows = {window["segment"]: window for window in monitor_flow(CONFIG_NAME)}
+            yield Moment({name: s.state for name, s in scenes.items()}, windows, messages.copy())
+            messages.clear()
 
 
-def _build_reference(camera: Camera, until: datetime) -> None:
+@contextmanager
+def _configured() -> Iterator[list[dict[str, Any]]]:
+    """The file names the webhook only while that listens, so that `serve` can follow."""
+    try:
+        with inbox() as (url, messages):
+            Path(CONFIG_NAME).write_text(_CONFIG.format(alerts=[url]))
+            yield messages
+    finally:
+        Path(CONFIG_NAME).write_text(_CONFIG.format(alerts=[]))
+
+
+def _build_reference(name: str, camera: Camera, until: datetime) -> None:
     from driftguard.reference.reference import Reference
 
-    span = REFERENCE_FRAMES / _FRAMES_PER_WINDOW * _WINDOW
-    camera.record(Path("healthy"), until - span, span, REFERENCE_FRAMES)
-    Reference.build("healthy", ordered=True).save("camera.ref")
+    span, healthy = REFERENCE_WINDOWS * WINDOW, Path("healthy", name)
+    camera.record(healthy, until - span, span, REFERENCE_WINDOWS * FRAMES_PER_WINDOW, None)
+    Reference.build(healthy, ordered=True).save(Path("references", f"{name}.ref"))
 
 
 def _clear(folder: Path) -> None:
