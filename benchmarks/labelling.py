@@ -69,7 +69,7 @@ def stills(images: list[Image.Image], frames: int = 1, shake: float = 0.0) -> Im
 
 
 def cases(data: Path, tuning: bool) -> Iterator[Case]:
-    """The constants were chosen on those of `tuning`, which share no image with the others."""
+    """The constants were chosen on those of `tuning`: other data sets and other tracks."""
     frames = load(data, "real/traffic-tracks")[0][slice(0, 800) if tuning else slice(800, None)]
     tracks = Images(score(frames), np.arange(len(frames)) // FRAMES)
     later = Images(tracks.scores[200:], tracks.subjects[200:])
