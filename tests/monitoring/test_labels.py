@@ -149,6 +149,11 @@ def test_classes_that_are_numbers_are_no_indices():
     ]
 
 
+def test_an_index_may_be_written_as_a_decimal():
+    given = ["2.000000000000000000e+00", "1,0", "0.5"]
+    assert [*map(ModelClasses(CLASSES).meant_by, given)] == ["fox", "dog", "0.5"]
+
+
 def test_tables_as_people_save_them(site, tmp_path):
     ids = ["007", "7", "1e3", "=1+1", *"abcdef"]
     rows = judged(site, 10, columns={"request": ids})

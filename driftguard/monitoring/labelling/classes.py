@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections import Counter
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -10,6 +11,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from driftguard.features.table import ScoreTable
 
+_DECIMAL = re.compile(r"-?\d+[.,]\d+(e\+\d+)?")
 _NO_LABEL = ("-1", "na", "n/a", "#n/a", "nan", "null", "<na>")
 
 
@@ -31,6 +33,9 @@ class ModelClasses:
         """The label itself if it is no class of the model, and None if it says "no label"."""
         folded = label.casefold()
         found = self._meanings.get(label) or self._meanings.get(folded)
+        if not found and _DECIMAL.fullmatch(folded):  # as NumPy or a spreadsheet writes an index
+            number = float(folded.replace(",", "."))
+            return self.meant_by(str(int(number))) if number.is_integer() else label
         return found or (None if folded in _NO_LABEL else label)
 
 
