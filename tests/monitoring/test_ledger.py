@@ -13,9 +13,10 @@ from driftguard.errors import DriftguardError
 from driftguard.monitoring.ledger.database import REVISION, VERSION_TABLE, Ledger
 from driftguard.monitoring.ledger.schema import Base
 from driftguard.monitoring.monitor_pass import MonitorPass
+from tests.logged_site import LoggedSite
 from tests.monitored_site import DAY, HOUR, NOON, Site
 from tests.pictures import blurred, scenes
-from tests.release.commands import FIXTURES
+from tests.release.commands import FIXTURES, command
 from tests.release.pictures import save_bitmaps
 
 FORMAT_1 = Path(__file__).with_name("ledger-format-1.sql")
@@ -90,6 +91,27 @@ def test_a_ledger_of_format_2_keeps_its_severities_faults_and_waiting_scores(
         ("east", "notice"),
         ("west", "page"),
     ]
+
+
+@pytest.mark.usefixtures("quick_publishing")
+def test_a_ledger_of_format_3_keeps_its_estimates_classes_and_labels(tmp_path, monkeypatch):
+    site = LoggedSite(tmp_path, window=5, retention="never")
+    with monkeypatch.context() as release:
+        release.setattr("driftguard.monitoring.ledger.database.REVISION", "3")
+        Ledger(site.config.ledger).close()
+    execute(
+        site.config.ledger, lzma.decompress((FIXTURES / "ledger-3.sql.xz").read_bytes()).decode()
+    )
+    assert [
+        (w["severity"], w["impact"]["harmful"], w["n_labelled"], w["measured_accuracy"])
+        for w in site.history()
+    ] == [("none", False, 40, 0.95), ("page", True, 5, None)]
+
+    (tmp_path / "labels.csv").write_text("id,label\n102-5,3\n")  # which the model called an owl
+    command("labels", site.path, tmp_path / "labels.csv")
+    site.log(5, blur=True, columns={"request": ["late", *"abcd"], "p": [[0, 0, 1, 0]] * 5})
+    site.run()
+    assert [(w["n_labelled"], w["n_correct"]) for w in site.history()] == [(40, 38), (6, 3), (1, 1)]
 
 
 def test_a_newer_format_is_refused(tmp_path):
