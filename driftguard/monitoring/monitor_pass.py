@@ -13,6 +13,7 @@ from driftguard.monitoring.alerting.incidents import Incidents
 from driftguard.monitoring.alerting.messages import plain
 from driftguard.monitoring.config.file import Config
 from driftguard.monitoring.config.secrets import describe_error
+from driftguard.monitoring.fleet import monitor_status
 from driftguard.monitoring.ledger.database import Ledger
 from driftguard.monitoring.ledger.schema import ImageRow, monitor_row, segment_row
 from driftguard.monitoring.ledger.state_folder import StateFolder
@@ -145,6 +146,10 @@ class MonitorPass:
             self._attempt("sending alerts", self._send)
         return self.outcome.n_messages
 
+    def survey(self) -> None:
+        """Put the state of every segment in the outcome, whether or not this pass judged it."""
+        self._attempt("reading the segments' states", self._read_states)
+
     def publish(self) -> None:
         """Bring the dashboard and the metrics up to date, and delete what has expired."""
         self._attempt("writing metrics", self._publisher.write_metrics)
@@ -251,6 +256,10 @@ class MonitorPass:
     def _remind(self) -> None:
         with self._ledger.begin() as session:
             Incidents(session, self.monitor, self._now).remind()
+
+    def _read_states(self) -> None:
+        with self._ledger.reading() as session:
+            self.outcome.segments = [*monitor_status(session, self.monitor, self._now).segments]
 
     def _send(self) -> None:
         deliveries = deliver(self._ledger, self.config, self.monitor, self._now)

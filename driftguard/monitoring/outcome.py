@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from driftguard.monitoring.alerting.incidents import IncidentChange
 
 if TYPE_CHECKING:
+    from driftguard.monitoring.fleet import SegmentState
     from driftguard.monitoring.windows.watch import News
     from driftguard.reference.result import Result
     from driftguard.rendering.context import HarmEpisode
@@ -45,5 +46,6 @@ class PassOutcome:
     n_messages: int = 0
     windows: list[JudgedWindow] = field(default_factory=list)
     incidents: list[IncidentChange] = field(default_factory=list)
+    segments: list[SegmentState] = field(default_factory=list)  # worst first, once surveyed
     # What a live monitor would have said of a backfill's windows, by their numbers.
     would_have: list[tuple[int, News]] = field(default_factory=list)

@@ -1,4 +1,4 @@
-"""Verdicts as Markdown artifacts in Prefect's UI."""
+"""Passes and verdicts as Markdown artifacts in Prefect's UI."""
 
 from __future__ import annotations
 
@@ -6,7 +6,6 @@ import hashlib
 import re
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
-from urllib.parse import quote
 from zoneinfo import ZoneInfo
 
 from prefect import get_run_logger
@@ -14,8 +13,11 @@ from prefect.artifacts import create_markdown_artifact
 
 from driftguard.monitoring.alerting.messages import format_time
 from driftguard.monitoring.config.secrets import describe_error
+from driftguard.pipeline.markdown import filled_table, is_web, link, table, text
+from driftguard.pipeline.segment_states import states_table, tally
 
 if TYPE_CHECKING:
+    from driftguard.monitoring.config.file import Config
     from driftguard.monitoring.outcome import JudgedWindow, PassOutcome
     from driftguard.reference.result import Result
     from driftguard.rendering.context import HarmEpisode
@@ -25,32 +27,24 @@ _MOST_WINDOWS = 50
 _MOST_EXAMPLES = 4
 
 
-def create_pass_artifact(outcome: PassOutcome, zone: ZoneInfo) -> None:
-    """The pass's latest harm or drift, or else its latest window, above a table of the windows."""
-    if not (windows := outcome.windows):
-        return
-    lead = max(
-        windows,
-        key=lambda window: (
-            window.result.harmful or bool(window.harm and window.harm.began),
-            window.result.severity == "page",
-            window.result.status == "drift",
-            window.end,
-        ),
-    )
-    name = " / ".join(filter(None, (lead.monitor, lead.segment)))
-    parts = [
-        *_verdict(lead.result, lead.harm),
-        f"Report of {_text(name)}, window {lead.number}: {_link(lead.report_link)}",
-        _windows(windows[-_MOST_WINDOWS:], zone),
-    ]
-    if len(windows) > _MOST_WINDOWS:
-        parts.append(f"{len(windows) - _MOST_WINDOWS} more windows are in `driftguard history`.")
-    _create(artifact_key(outcome.monitor), f"Image drift: {_text(outcome.monitor)}", parts)
+def create_pass_artifact(outcome: PassOutcome, config: Config) -> None:
+    """The state of all segments comes first, since the UI shows the latest artifact of a key."""
+    zone, segments = config.monitor(outcome.monitor).zone, outcome.segments
+    answer = tally(segments) if segments else "State unknown"
+    if outcome.error:
+        answer = f"The pass failed. {answer}"
+    parts = [f"## {answer}"]
+    if outcome.error:
+        parts.append(text(outcome.error))
+    if segments:
+        parts += states_table(segments, config, zone)
+    if outcome.windows:
+        parts += _of_the_windows(outcome, zone)
+    _create(artifact_key(outcome.monitor), f"Image drift: {text(outcome.monitor)}. {answer}", parts)
 
 
 def create_gate_artifact(result: Result, *, closed: bool) -> None:
-    parts = _verdict(result)
+    parts = [*_verdict(result), *_examples(result)]
     parts.insert(1, f"The gate is {'closed' if closed else 'open'}.")
     _create(f"driftguard-gate-{result.reference.id}", "Image drift gate", parts)
 
@@ -70,15 +64,48 @@ def _create(key: str, description: str, parts: Iterable[str]) -> None:
         get_run_logger().warning("The artifact was not stored: %s", describe_error(error))
 
 
-def _verdict(result: Result, episode: HarmEpisode | None = None) -> list[str]:
+def _of_the_windows(outcome: PassOutcome, zone: ZoneInfo) -> list[str]:
+    """A table of them, and the gravest verdict. Only one that is news brings its pictures."""
+    windows = outcome.windows
+    parts = ["### Windows of this pass", _windows(windows[-_MOST_WINDOWS:], zone)]
+    if len(windows) > _MOST_WINDOWS:
+        parts.append(f"{len(windows) - _MOST_WINDOWS} more windows are in `driftguard history`.")
+    troubled = {c.segment for c in outcome.incidents if c.kind == "drift" and c.event != "closed"}
+
+    def is_news(window: JudgedWindow) -> bool:
+        return window.segment in troubled or bool(window.harm and window.harm.began)
+
+    lead = max(
+        windows,
+        key=lambda window: (
+            is_news(window),
+            window.result.harmful or bool(window.harm and window.harm.began),
+            window.result.severity == "page",
+            window.result.status == "drift",
+            window.end,
+        ),
+    )
+    if lead.result.status != "ok" or lead.result.harmful or lead.harm:
+        subject = f"{lead.segment}: " if lead.segment else ""
+        parts += _verdict(lead.result, lead.harm, f"### {text(subject)}")
+        parts += _examples(lead.result) if is_news(lead) else []
+    report = lead.report_link
+    shown = link("open", report) if is_web(report) else text(report)
+    return [*parts, f"Report of window {lead.number}: {shown}"]
+
+
+def _verdict(result: Result, episode: HarmEpisode | None = None, start: str = "## ") -> list[str]:
     from driftguard.rendering.model_wording import summary_within
     from driftguard.rendering.wording import headline
 
-    parts = [f"## {headline(result, episode)}", _text(summary_within(result, episode))]
-    if result.status == "drift" or result.harmful:
-        parts += _pictures("Most novel", result.examples.novel)
-        parts += _pictures("Reference", result.examples.typical)
-    return parts
+    return [f"{start}{headline(result, episode)}", text(summary_within(result, episode))]
+
+
+def _examples(result: Result) -> list[str]:
+    if result.status != "drift" and not result.harmful:
+        return []
+    examples = result.examples
+    return [*_pictures("Most novel", examples.novel), *_pictures("Reference", examples.typical)]
 
 
 def _pictures(title: str, examples: Sequence[Example]) -> list[str]:
@@ -90,39 +117,21 @@ def _pictures(title: str, examples: Sequence[Example]) -> list[str]:
         ["" if index else title, f"![{title}]({jpeg_uri(jpeg)})"]
         for index, jpeg in enumerate(jpegs)
     ]
-    return [_table(columns)] if columns else []
+    return [table(columns)] if columns else []
 
 
 def _windows(windows: Sequence[JudgedWindow], zone: ZoneInfo) -> str:
     from driftguard.rendering.model_wording import estimate
-    from driftguard.rendering.wording import GRADE_NAMES, grade, size
+    from driftguard.rendering.wording import GRADE_NAMES, clipped, grade, size
 
     columns = {
-        "Window": [str(w.number) for w in windows],
-        "Segment": [_text(w.segment or "") for w in windows],
+        "Window": [link(str(w.number), w.report_link) for w in windows],
+        "Segment": [text(clipped(w.segment or "")) for w in windows],
         "End": [format_time(w.end, zone) for w in windows],
         "Images": [str(w.result.n_images) for w in windows],
         "Verdict": [GRADE_NAMES[grade(w.result, w.harm)] for w in windows],
         "Accuracy": [estimate(w.result.impact) if w.result.impact else "" for w in windows],
         "Shift": [size(w.result) for w in windows],
-        "Cause": [_text(w.result.causes[0].kind) if w.result.causes else "" for w in windows],
+        "Cause": [text(w.result.causes[0].kind) if w.result.causes else "" for w in windows],
     }
-    return _table([[title, *cells] for title, cells in columns.items() if any(cells)])
-
-
-def _table(columns: Sequence[Sequence[str]]) -> str:
-    """Each column is its title and then its cells."""
-    ruled = ([title, "---", *cells] for title, *cells in columns)
-    return "\n".join(f"| {' | '.join(row)} |" for row in zip(*ruled, strict=True))
-
-
-def _link(location: str) -> str:
-    """A browser follows no link from a page to a file or to a bucket."""
-    if location.startswith(("http://", "https://")):
-        return f"[open]({quote(location, safe='/:%?=&#')})"
-    return _text(location)
-
-
-def _text(text: str) -> str:
-    """Markdown that shows exactly this, on one line."""
-    return re.sub(r"[!-/:-@\[-`{-~]", r"\\\g<0>", " ".join(text.split()))
+    return filled_table(columns)

@@ -10,6 +10,7 @@ from driftguard.errors import DriftguardError
 from driftguard.monitoring.config.file import load_config
 from driftguard.monitoring.outcome import PassOutcome
 from driftguard.monitoring.run import run_monitor
+from driftguard.pipeline.artifacts import create_pass_artifact
 from driftguard.pipeline.events import describe_window
 from driftguard.pipeline.tasks import AS_TASKS
 
@@ -28,8 +29,11 @@ def monitor_flow(config: str | Path, monitor: str | None = None) -> list[dict[st
     settings = load_config(config)
     outcomes = []
     for each in settings.select(monitor):
-        outcomes.append(run_monitor(settings, each.name, AS_TASKS))
-        _log(outcomes[-1])
+        outcome = run_monitor(settings, each.name, AS_TASKS)
+        if outcome.error and not outcome.segments:  # without a ledger, no task has run
+            create_pass_artifact(outcome, settings)
+        _log(outcome)
+        outcomes.append(outcome)
     if failures := [f"{each.monitor}: {each.error}" for each in outcomes if each.error]:
         raise DriftguardError("; ".join(failures))
     return [describe_window(window) for each in outcomes for window in each.windows]

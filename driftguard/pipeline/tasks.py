@@ -51,7 +51,8 @@ def alert(this_pass: MonitorPass) -> None:
 @retried_task
 def announce(this_pass: MonitorPass) -> None:
     emit_pass_events(this_pass.outcome)
-    create_pass_artifact(this_pass.outcome, this_pass.monitor.zone)
+    this_pass.survey()
+    create_pass_artifact(this_pass.outcome, this_pass.config)
 
 
 @retried_task

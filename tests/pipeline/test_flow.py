@@ -51,7 +51,42 @@ def test_drift_reaches_report_dashboard_artifact_events_and_alert(prefect_api, m
     assert SECRET not in json.dumps([stored, artifact, ok, drift, opened])
 
     assert monitor_flow(site.path) == []
-    assert len(webhook.posts) == len(prefect_api.artifacts(f"driftguard-{site.name}")) == 1
+    assert len(webhook.posts) == 1
+
+
+def test_every_pass_leaves_the_state_of_all_segments(prefect_api, make_site):
+    console = "http://127.0.0.1:8300"
+    site = make_site(top={"console_url": console}, segments=("east", "west"))
+
+    def artifact_of_a_pass():
+        run = monitor_flow(site.path, return_state=True).state_details.flow_run_id
+        stored = prefect_api.artifacts(f"driftguard-{site.name}")
+        (artifact,) = (each for each in stored if each["flow_run_id"] == str(run))
+        return artifact["data"]
+
+    site.add(20, "west", blur=True)
+    assert "data:image" in artifact_of_a_pass()
+    site.add(20, "east")
+    of_the_healthy = artifact_of_a_pass()
+    site.add(20, "west", blur=True)
+    still_broken, idle = artifact_of_a_pass(), artifact_of_a_pass()
+    site.configure(source="typo")
+    failed = artifact_of_a_pass()
+
+    west = f"[west]({console}/segment?monitor={site.name}&segment=west)"
+    for artifact in (of_the_healthy, still_broken, idle, failed):
+        assert artifact.splitlines()[0].endswith("Fault: 1, Healthy: 1")
+        assert f"| {west} | Fault | [The images are blurred]({console}/incidents/1) |" in artifact
+        assert artifact.index("[west]") < artifact.index("[east]")
+        assert "data:image" not in artifact
+    assert failed.startswith("## The pass failed.") and "typo" in failed
+
+
+def test_a_pass_without_its_ledger_leaves_no_all_clear(prefect_api, make_site):
+    site = make_site(top={"ledger": "incoming"})
+    assert monitor_flow(site.path, return_state=True).is_failed()
+    (artifact,) = prefect_api.artifacts(f"driftguard-{site.name}")
+    assert artifact["data"].startswith("## The pass failed. State unknown")
 
 
 def test_an_automation_fires_on_an_incident_but_not_in_trial_mode(prefect_api, make_site, webhook):
