@@ -7,6 +7,7 @@ from sqlalchemy import select
 
 from driftguard.monitoring.config.file import Config, Monitor
 from driftguard.monitoring.ledger.database import Ledger
+from driftguard.monitoring.ledger.incident_windows import incident_of
 from driftguard.monitoring.ledger.retention import (
     delete_old_incidents,
     delete_old_windows,
@@ -19,6 +20,7 @@ from driftguard.monitoring.ledger.schema import (
 )
 from driftguard.monitoring.ledger.state_folder import StateFolder, exists
 from driftguard.monitoring.ledger.verdicts import stored_verdict
+from driftguard.monitoring.links import console_link, incident_path, segment_path
 from driftguard.monitoring.pictures import write_pictures
 from driftguard.monitoring.references.versions import Versions
 from driftguard.monitoring.summaries import metrics_state, summary_of
@@ -26,6 +28,7 @@ from driftguard.reference.criteria import Criteria
 from driftguard.reference.result import Result
 from driftguard.rendering.context import MonitorContext
 from driftguard.reporting.dashboard import prune_windows, publish_window
+from driftguard.reporting.links import Links
 from driftguard.reporting.prometheus import write_metrics
 from driftguard.storage.files import write_atomically
 
@@ -60,10 +63,8 @@ class Publisher:
     def update_dashboard(self) -> None:
         for window in self._unpublished():
             if result := self._result(window):
-                link = self._folder.report_link(window.number)
-                publish_window(
-                    self._config.workspace, result, self._context(window), report_url=link
-                )
+                context, links = self._context(window), self._links(window)
+                publish_window(self._config.workspace, result, context, links)
             if not result or exists(self._folder.report(window.number)):
                 with self._ledger.begin() as session:
                     session.get_one(WindowRow, (window.monitor, window.number)).published = True
@@ -81,6 +82,16 @@ class Publisher:
         with self._ledger.begin() as session:
             states = [metrics_state(session, name) for name in self._config.monitors]
         write_metrics(self._config.metrics, states)
+
+    def _links(self, window: WindowRow) -> Links:
+        with self._ledger.reading() as session:
+            incident = incident_of(session, window)
+        return Links(
+            report=self._folder.report_link(window.number),
+            incident=console_link(self._config, incident_path(incident.id)) if incident else None,
+            segment=console_link(self._config, segment_path(window.monitor, window.segment)),
+            fleet=console_link(self._config),
+        )
 
     def _unpublished(self) -> list[WindowRow]:
         query = select(WindowRow).filter_by(monitor=self._monitor.name, published=False)

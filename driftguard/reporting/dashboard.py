@@ -6,16 +6,17 @@ from driftguard import telemetry
 from driftguard.rendering.context import MonitorContext
 from driftguard.rendering.verdict import Verdict
 from driftguard.reporting import window_keys
+from driftguard.reporting.links import NO_LINKS, Links
 from driftguard.reporting.workspaces import open_project
 
 
 def publish_window(
-    workspace: str, result: Verdict, context: MonitorContext, *, report_url: str | None = None
+    workspace: str, result: Verdict, context: MonitorContext, links: Links = NO_LINKS
 ) -> None:
     """Add the window's snapshot, unless it is there already.
 
-    Panels are added with a segment's first window, and those of accuracy with its first estimate.
-    They are never touched again, so users' edits stay.
+    Panels are added with a segment's first window, those of accuracy with its first estimate, and
+    the console's with the first link to it. They are not added again, so users' edits stay.
     """
     project = open_project(workspace, context.monitor)
     exists = project.exists()
@@ -39,8 +40,17 @@ def publish_window(
             not any(map(window_keys.has_estimate, published)),
         )
         project.write_dashboard(panels.with_accuracy(dashboard, context.segment, is_first))
-    key = window_keys.new_key(context, published, estimated=result.impact is not None)
-    project.add_snapshot(key, snapshot.snapshot_json(result, context, key, report_url))
+    if links.fleet:
+        dashboard, is_first = (
+            project.read_dashboard(),
+            not any(map(window_keys.is_linked, published)),
+        )
+        if changed := panels.with_console(dashboard, links.fleet, is_first):
+            project.write_dashboard(changed)
+    key = window_keys.new_key(
+        context, published, estimated=result.impact is not None, linked=links.fleet is not None
+    )
+    project.add_snapshot(key, snapshot.snapshot_json(result, context, key, links))
 
 
 def prune_windows(workspace: str, monitor: str, before: datetime) -> None:

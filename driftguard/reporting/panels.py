@@ -1,5 +1,6 @@
 """The dashboard that a monitor sets up. It has one tab, as the open-source UI allows no more."""
 
+import re
 import uuid
 from collections.abc import Sequence
 
@@ -10,15 +11,24 @@ from evidently.sdk.models import (
     PanelMetric,
     ProjectModel,
 )
-from evidently.sdk.panels import bar_plot_panel, line_plot_panel, pie_plot_panel
+from evidently.sdk.panels import bar_plot_panel, line_plot_panel, pie_plot_panel, text_panel
 
 from driftguard.impact.impact import INTERVAL_RATE
-from driftguard.rendering.wording import STATUS_NAMES
-from driftguard.reporting.snapshot import CAUSE, FIGURES, SEVERITY, STATUS, segment_label
+from driftguard.reporting.snapshot import (
+    CAUSE,
+    FIGURES,
+    GRADE,
+    GRADES,
+    SEVERITY,
+    SHIFT,
+    segment_label,
+)
 from driftguard.reporting.workspaces import stable_id
 
 _NET = "Each window's effect, net of the normal variation over time"
 _ESTIMATE = "The model's, without labels"
+_CONSOLE_TITLE = "Console"
+_CONSOLE_TEXT = "What is broken now, the incidents and their actions: "
 
 
 def project_json(project_id: uuid.UUID, monitor: str) -> str:
@@ -37,7 +47,7 @@ def with_segment(dashboard_json: str, segment: str | None, is_first: bool) -> st
         panels = _lines(segment, *titles, "half")
         if is_first:
             # Bars, since the UI breaks a segment's line at every window of another segment.
-            effects = _bars("Size of the shift", _NET, FIGURES, "net_effect", "full")
+            effects = _by_grade("Size of the shift", _NET, SHIFT, "full")
             panels = [effects, *_verdicts(segmented=True), *_volumes(), *panels]
     return _with_panels(dashboard_json, below=panels)
 
@@ -59,6 +69,23 @@ def with_accuracy(dashboard_json: str, segment: str | None, is_first: bool) -> s
     shared = [_bars("Estimated accuracy", _ESTIMATE, FIGURES, "accuracy"), hurt]
     line = line_plot_panel(f"{segment_label(segment)}: estimated accuracy", series, within, "full")
     return _with_panels(dashboard_json, above=shared if is_first else [], below=[line])
+
+
+def with_console(dashboard_json: str, url: str, is_first: bool) -> str | None:
+    """The dashboard with the console's address, or None if it is there, edited or deleted.
+
+    The UI makes no links on a dashboard, so the address is text.
+    """
+    dashboard, text = DashboardModel.parse_raw(dashboard_json), f"{_CONSOLE_TEXT}{url}"
+    for panel in dashboard.panels:
+        if panel.id == stable_id("panel", _CONSOLE_TITLE):
+            unedited = re.fullmatch(rf"{_CONSOLE_TEXT}\S+", panel.subtitle or "")
+            if not unedited or panel.subtitle == text:
+                return None
+            panel.subtitle = text
+            return str(dashboard.json())
+    panels = [text_panel(_CONSOLE_TITLE, text)]
+    return _with_panels(dashboard_json, above=panels) if is_first else None
 
 
 def _with_panels(
@@ -100,23 +127,27 @@ def _series(segment: str | None, **legends: str) -> list[PanelMetric]:
 
 
 def _verdicts(segmented: bool) -> list[DashboardPanelPlot]:
-    if segmented:
-        status = _bars("Status", "1 for a window that drifted", STATUS, "drift")
-    else:
-        statuses = [
-            PanelMetric(metric=STATUS, metric_labels={"label": status}, legend=name)
-            for status, name in (STATUS_NAMES | {"harm": "Harm, no drift"}).items()
-        ]
-        status = bar_plot_panel("Status", statuses, "Each window's verdict", "half", stacked=True)
     causes = PanelMetric(
         metric=CAUSE, legend="{{segment}}: {{label}}" if segmented else "{{label}}"
     )
-    return [
-        status,
+    panels = [
+        _by_grade("Status", "Each window's verdict", GRADE, "half"),
         pie_plot_panel("Causes", [causes], "Windows by likeliest cause", "half", "sum"),
-        _bars("Pages", "1 for a window that is worth waking someone for", SEVERITY, "page"),
-        _bars("Notices", "1 for a change that is no fault, such as a season", SEVERITY, "notice"),
     ]
+    if segmented:
+        panels += [
+            _bars("Pages", "Windows worth waking someone for, by segment", SEVERITY, "page"),
+            _bars("Notices", "Changes that are no fault, by segment", SEVERITY, "notice"),
+        ]
+    return panels
+
+
+def _by_grade(title: str, description: str, metric: str, size: str) -> DashboardPanelPlot:
+    series = [
+        PanelMetric(metric=metric, metric_labels={"label": grade}, legend=name)
+        for grade, name in GRADES.items()
+    ]
+    return bar_plot_panel(title, series, description, size, stacked=True)
 
 
 def _volumes() -> list[DashboardPanelPlot]:
@@ -126,8 +157,6 @@ def _volumes() -> list[DashboardPanelPlot]:
     ]
 
 
-def _bars(
-    title: str, description: str, metric: str, label: str, size: str = "half"
-) -> DashboardPanelPlot:
+def _bars(title: str, description: str, metric: str, label: str) -> DashboardPanelPlot:
     series = PanelMetric(metric=metric, metric_labels={"label": label}, legend="{{segment}}")
-    return bar_plot_panel(title, [series], description, size, stacked=True)
+    return bar_plot_panel(title, [series], description, "half", stacked=True)

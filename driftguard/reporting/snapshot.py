@@ -20,14 +20,25 @@ from driftguard.rendering.model_wording import summary_within
 from driftguard.rendering.verdict import Verdict
 from driftguard.rendering.wording import GRADE_NAMES, encodable, grade, status_or_harm
 from driftguard.reporting import widgets, window_keys
+from driftguard.reporting.links import Links
 
 # Stored dashboards find their series by these names.
 FIGURES = "ImageDriftFigures"
 STATUS = "ImageDriftStatus"
 CAUSE = "ImageDriftCause"
 SEVERITY = "ImageDriftSeverity"
+GRADE = "ImageDriftGrade"
+SHIFT = "ImageDriftShift"
 
-# The UI colours series in this order: green, blue, magenta.
+# The UI colours series in the order in which it first meets them: green, blue, magenta, purple,
+# navy. So every snapshot holds all of these, in this order, and under no segment's name.
+GRADES = {
+    "ok": GRADE_NAMES["ok"],
+    "notice": GRADE_NAMES["notice"],
+    "page": "Page",
+    "held": "Incident still open",
+    "insufficient_data": GRADE_NAMES["insufficient_data"],
+}
 _TEST_STATUSES: dict[str, TestStatus] = {
     "ok": TestStatus.SUCCESS,
     "insufficient_data": TestStatus.ERROR,
@@ -36,9 +47,7 @@ _TEST_STATUSES: dict[str, TestStatus] = {
 }
 
 
-def snapshot_json(
-    result: Verdict, context: MonitorContext, key: str, report_url: str | None
-) -> str:
+def snapshot_json(result: Verdict, context: MonitorContext, key: str, links: Links) -> str:
     segment = segment_label(context.segment)
     status, graded = status_or_harm(result, context.harm), grade(result, context.harm)
     statuses = [each for each in _TEST_STATUSES if each != "harm" or result.impact or context.harm]
@@ -49,7 +58,12 @@ def snapshot_json(
         SEVERITY: {each: int(each == result.severity) for each in ("notice", "page")},
         CAUSE: {cause.kind: 1 for cause in result.causes[:1]},
     }
-    metrics = {name: _metric(name, segment, values) for name, values in series.items() if values}
+    metrics = {
+        name: _metric(name, values, segment=segment) for name, values in series.items() if values
+    }
+    shown, shift = _shown_grade(graded, context), series[FIGURES].get("net_effect", 0)
+    for name, height in ((GRADE, 1), (SHIFT, shift)):
+        metrics[name] = _metric(name, {each: height * (each == shown) for each in GRADES})
     verdict = verdict_test(
         result, "Image drift", metrics[STATUS].get_metric_value_location().metric, context.harm
     )
@@ -66,10 +80,11 @@ def snapshot_json(
             "reference_version": str(context.reference_version),
             window_keys.METADATA_FIELD: key,
         },
-        tags=[*tags, *series[CAUSE]],
+        # A bar's tooltip shows the tags.
+        tags=[*tags, *series[CAUSE], *([f"segment: {segment}"] if context.segment else [])],
         metric_results=metrics,
         top_level_metrics=list(metrics),
-        widgets=widgets.for_window(result, context, report_url),
+        widgets=widgets.for_window(result, context, links),
         tests_widgets=[metric_tests_widget([verdict])],
     )
     return json.dumps(model.dict(), cls=NumpyEncoder)
@@ -112,6 +127,12 @@ def verdict_test(
     )
 
 
+def _shown_grade(graded: str, context: MonitorContext) -> str:
+    if graded in ("drift", "harm"):
+        return "page"
+    return "held" if graded == "ok" and context.alerting else graded
+
+
 def _accuracies(impact: Impact) -> dict[str, float]:
     return {
         "accuracy": impact.accuracy,
@@ -121,11 +142,11 @@ def _accuracies(impact: Impact) -> dict[str, float]:
     }
 
 
-def _metric(name: str, segment: str, values: Mapping[str, float]) -> ByLabelValue:
+def _metric(name: str, values: Mapping[str, float], **labels: str) -> ByLabelValue:
     metric = ByLabelValue(
         display_name=name,
         values={key: SingleValue(value=value, display_name=key) for key, value in values.items()},
     )
-    params = {"type": f"evidently:metric_v2:{name}", "segment": segment}
+    params = {"type": f"evidently:metric_v2:{name}", **labels}
     metric.set_metric_location(MetricConfig(metric_id=name, params=params))
     return metric

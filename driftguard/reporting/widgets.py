@@ -32,6 +32,7 @@ from driftguard.rendering.wording import (
     shortened,
     size,
 )
+from driftguard.reporting.links import Links
 
 _MOST_EXAMPLES = 6
 _MOST_SKIPPED = 20
@@ -70,9 +71,7 @@ def for_result(
     return widgets
 
 
-def for_window(
-    result: Verdict, context: MonitorContext, report_url: str | None
-) -> list[BaseWidgetInfo]:
+def for_window(result: Verdict, context: MonitorContext, links: Links) -> list[BaseWidgetInfo]:
     subject = " / ".join(filter(None, [context.monitor, context.segment]))
     # The UI holds every snapshot in memory, so only those worth looking into carry pictures.
     pictures = result.status == "drift" or result.harmful
@@ -81,11 +80,16 @@ def for_window(
         ("Window", period(context.start, context.end)),
         ("Reference", f"Version {context.reference_version}, {result.reference.id}"),
     ]
-    if report_url and re.match("https?://", report_url):
-        target = quote(encodable(report_url), safe="%/:?=&#@+,;")
-        widgets.insert(2, text_widget(text=f"[Open the full report]({target})"))
-    elif report_url:  # a page may not link to a file
-        rows.append(("Full report", report_url))
+    pages = {
+        "Open the full report": links.report,
+        "The incident": links.incident,
+        "This segment over time": links.segment,
+        "The fleet now": links.fleet,
+    }
+    if linked := [_link(words, url) for words, url in pages.items() if url and _is_page(url)]:
+        widgets.insert(2, text_widget(text=" · ".join(linked)))
+    if links.report and not _is_page(links.report):
+        rows.append(("Full report", links.report))
     return [*widgets, _table("", ["About", ""], rows)]
 
 
@@ -100,6 +104,15 @@ def inert(text: str) -> str:
 
 def markdown_text(text: str) -> str:
     return re.sub(r"([\\`*_\[\]<>#~|!&])", r"\\\1", _inert_whole(" ".join(text.split())))
+
+
+def _is_page(url: str) -> bool:
+    """A page may not link to a file."""
+    return url.startswith(("http://", "https://"))
+
+
+def _link(words: str, url: str) -> str:
+    return f"[{words}]({quote(encodable(url), safe='%/:?=&#@+,;')})"
 
 
 def _inert_whole(text: str) -> str:

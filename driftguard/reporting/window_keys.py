@@ -1,8 +1,8 @@
 """The keys of a monitor's snapshots.
 
-A key is a UUID of version 8 that spells a snapshot's time, its segment, its window and whether it
-estimates accuracy. A list of keys thus tells what is published, what is old and which panels have
-been added, with no snapshot opened.
+A key is a UUID of version 8 that spells a snapshot's time, its segment, its window, whether it
+estimates accuracy and whether it links to the console. A list of keys thus tells what is published,
+what is old and which panels have been added, with no snapshot opened.
 """
 
 import hashlib
@@ -13,10 +13,12 @@ from datetime import UTC, datetime
 from driftguard.rendering.context import MonitorContext
 
 METADATA_FIELD = "driftguard_key"
-_PLAIN, _ESTIMATED = "8", "9"  # two spellings of the same variant of UUID
+_VARIANT, _ESTIMATED, _LINKED = 8, 1, 2  # the variant of a UUID leaves two bits of its digit free
 
 
-def new_key(context: MonitorContext, published: Iterable[str], estimated: bool) -> str:
+def new_key(
+    context: MonitorContext, published: Iterable[str], *, estimated: bool, linked: bool
+) -> str:
     """Its time is the first free second from the window's end.
 
     The UI draws snapshots of the same second on top of each other, and a click opens the wrong one.
@@ -26,7 +28,8 @@ def new_key(context: MonitorContext, published: Iterable[str], estimated: bool) 
     while second in taken:
         second += 1
     time = f"{second:012x}"
-    segment = _segment_part(context.segment, _ESTIMATED if estimated else _PLAIN)
+    variant = _VARIANT | _ESTIMATED * estimated | _LINKED * linked
+    segment = _segment_part(context.segment, f"{variant:x}")
     return f"{time[:8]}-{time[8:]}-{segment}-{_window_part(context)}"
 
 
@@ -44,7 +47,11 @@ def is_of_segment(key: str, segment: str | None) -> bool:
 
 
 def has_estimate(key: str) -> bool:
-    return key[19] == _ESTIMATED
+    return bool(int(key[19], 16) & _ESTIMATED)
+
+
+def is_linked(key: str) -> bool:
+    return bool(int(key[19], 16) & _LINKED)
 
 
 def time_of(key: str) -> datetime:

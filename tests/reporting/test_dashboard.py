@@ -23,6 +23,7 @@ from driftguard.errors import DriftguardError
 from driftguard.images.item import Skipped
 from driftguard.rendering.context import HarmEpisode
 from driftguard.reporting.dashboard import prune_windows, publish_window
+from driftguard.reporting.links import NO_LINKS, Links
 from driftguard.reporting.workspaces import stable_id
 from tests import services
 from tests.reporting.results import (
@@ -48,9 +49,9 @@ class Monitor:
         self.id = stable_id(self.name)
         self.client = ui.client
 
-    def publish(self, result, segment=None, hour=0, report_url=None, **changes):
+    def publish(self, result, segment=None, hour=0, links=NO_LINKS, **changes):
         window = context(result, segment, hour, monitor=self.name, **changes)
-        publish_window(self.workspace, result, window, report_url=report_url)
+        publish_window(self.workspace, result, window, links)
 
     def snapshots(self):
         if self.workspace != self.ui.url:
@@ -132,6 +133,38 @@ def test_a_users_edits_survive_new_windows_and_new_segments(monitor):
     assert project.dashboard.model().panels[:-2] == edited.panels
     assert monitor.titles()[-2:] == ["yard: size of the shift", "yard: KL against its threshold"]
     assert monitor.client.get_project(monitor.id).name == "Packing line"
+
+
+def test_a_verdict_keeps_its_colour_whatever_came_first_and_in_whichever_segment(monitor):
+    monitor.publish(drifted(), "west")
+    monitor.publish(empty(), "east", hour=1)
+    monitor.publish(healthy(), "west", hour=2, alerting=True)
+    monitor.publish(drifted(severity="notice"), "east", hour=3)
+    monitor.publish(healthy(), "west", hour=4)
+    assert len(monitor.snapshots()) == 5
+
+    # The UI colours series by their order.
+    ok, notice, page, held, no_verdict = monitor.series("ImageDriftGrade")
+    assert [each.index(1) for each in (page, no_verdict, held, notice, ok)] == [0, 1, 2, 3, 4]
+    assert monitor.series("ImageDriftShift")[2] == [drifted().net_effect, 0, 0, 0, 0]
+
+
+def test_the_consoles_address_joins_a_dashboard_once_and_follows_a_move(monitor):
+    def addresses_after(hour, fleet):
+        monitor.publish(healthy(), hour=hour, links=Links(fleet=fleet))
+        assert len(monitor.snapshots()) == hour + 1
+        panels = monitor.client.get_dashboard(monitor.id).panels
+        return [panel.subtitle.split()[-1] for panel in panels if panel.title == "Console"]
+
+    assert addresses_after(0, None) == []
+    assert addresses_after(1, "http://ops:1/") == ["http://ops:1/"]
+    assert addresses_after(2, "http://ops:2/") == ["http://ops:2/"]
+    edited = monitor.client.get_dashboard(monitor.id)
+    edited.panels[0].subtitle += " Ask Ana"
+    monitor.client.save_dashboard(monitor.id, edited)
+    assert addresses_after(3, "http://ops:3/") == ["Ana"]
+    monitor.client.get_project(monitor.id).dashboard.delete_panel("Console", tab="General")
+    assert addresses_after(4, "http://ops:4/") == []
 
 
 def test_accuracy_joins_a_dashboard_once_with_the_first_estimate(monitor):
@@ -216,7 +249,7 @@ def test_the_stock_ui_draws_the_dashboard_and_a_window(evidently_ui, page):
     broken = drifted(MARKUP, skipped=(Skipped(MARKUP, MARKUP),))
     link = "https://reports.example/a b)_(<x>.html"
     for hour, result in enumerate([healthy(), healthy(), broken]):
-        monitor.publish(result, MARKUP, hour, report_url=link)
+        monitor.publish(result, MARKUP, hour, Links(link, fleet="https://ops.example/"))
         monitor.publish(healthy(), "west", hour)
     (window,) = [each["id"] for each in monitor.snapshots() if "drift" in each["tags"]]
     page.set_viewport_size({"width": 1280, "height": 3000})  # panels load as they come into view
@@ -224,6 +257,7 @@ def test_the_stock_ui_draws_the_dashboard_and_a_window(evidently_ui, page):
     page.goto(f"{evidently_ui.url}/projects/{monitor.id}")
     expect(page.get_by_text(f"{MARKUP}: blur")).to_be_visible()
     expect(page.get_by_text(f"{MARKUP}: KL against its threshold")).to_be_visible()
+    expect(page.get_by_text("their actions: https://ops.example/")).to_be_visible()
     expect(page.locator("path.MuiLineElement-root")).to_have_count(8)
     for line in page.locator("path.MuiLineElement-root").all():
         assert line.get_attribute("d").count("M") == 1  # not broken by the other segment's windows
@@ -233,6 +267,9 @@ def test_the_stock_ui_draws_the_dashboard_and_a_window(evidently_ui, page):
     assert f"{MARKUP}-0.jpg" in page.inner_text("body").replace("\u2060", "")
     expect(page.get_by_role("link", name="Open the full report")).to_have_attribute(
         "href", "https://reports.example/a%20b%29_%28%3Cx%3E.html"
+    )
+    expect(page.get_by_role("link", name="The fleet now")).to_have_attribute(
+        "href", "https://ops.example/"
     )
 
     download = f"{evidently_ui.url}/api/projects/{monitor.id}/{window}/download?report_format=html"
