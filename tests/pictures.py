@@ -1,6 +1,10 @@
 """Photo-like images for tests, made from a seed."""
 
+import io
+import zipfile
+
 import numpy as np
+import pyarrow.parquet as pq
 from PIL import Image, ImageDraw, ImageFilter
 
 
@@ -25,6 +29,18 @@ def save_all(images, folder, prefix="image"):
     for image, path in zip(images, paths, strict=True):
         image.save(path, compress_level=1)
     return paths
+
+
+def holds_pixels(content):
+    """Whether a JPEG or a PNG is in a file: plainly, in base64, or within a zip or Parquet."""
+    if content.startswith(b"PK"):
+        archive = zipfile.ZipFile(io.BytesIO(content))
+        return any(holds_pixels(archive.read(name)) for name in archive.namelist())
+    if content.startswith(b"PAR1"):
+        columns = pq.read_table(io.BytesIO(content)).to_pydict().values()
+        cells = (cell for column in columns for cell in column if isinstance(cell, bytes))
+        return any(map(holds_pixels, cells))
+    return any(mark in content for mark in (b"JFIF\0", b"\x89PNG", b"/9j/4AAQ", b"iVBORw0KGgo"))
 
 
 def _scene(rng, size):

@@ -21,6 +21,7 @@ from driftguard.cli import (
     serve,
     spool,
     train,
+    unreadable,
     versions,
 )
 from driftguard.cli.terminal import err, printable
@@ -32,6 +33,7 @@ app.add_typer(reference.app, name="reference")
 app.add_typer(check.app)
 app.add_typer(backtest.app)
 app.add_typer(monitor.app)
+app.add_typer(unreadable.app)
 app.add_typer(export.app)
 app.add_typer(labels.app)
 app.add_typer(serve.app)

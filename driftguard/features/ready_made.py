@@ -67,7 +67,7 @@ def gathered(items: Sequence[Item], wanted: Fingerprint, keep_pixels: bool) -> S
     table = ScoreTable.concat(tables).take(np.argsort(positions)).without(*NOVELTY_COLUMNS)
     for label in ("time", "group"):
         table = table.with_column(label, [getattr(item, label) for item in items])
-    return table if keep_pixels else table.with_column("preview", [None] * len(items))
+    return table if keep_pixels else table.without_pixels()
 
 
 def _with_content_of(wanted: Fingerprint, rows: ScoredRows, table: ScoreTable) -> ScoreTable:

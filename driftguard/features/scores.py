@@ -17,6 +17,7 @@ from driftguard.errors import DriftguardError
 from driftguard.features import attaching, logged
 from driftguard.features.blocks.detail import DETAIL
 from driftguard.features.blocks.tone import TONE
+from driftguard.features.close_ups import CloseUp, is_sampled
 from driftguard.features.fingerprint import Fingerprint
 from driftguard.features.settings import Settings
 from driftguard.features.table import NOVELTY_COLUMNS, ScoreTable
@@ -148,7 +149,20 @@ class Scores:
 
     def without_pixels(self) -> "Scores":
         settings = self.settings and replace(self.settings, keep_pixels=False)
-        return replace(self.with_column("preview", [None] * len(self)), settings=settings)
+        return replace(self, table=self.table.without_pixels(), settings=settings)
+
+    def with_close_ups(self, close_ups: Mapping[int, CloseUp]) -> "Scores":
+        return replace(self, table=self.table.with_close_ups(close_ups))
+
+    def with_sampled_close_ups(self, also: int | None = None) -> "Scores":
+        """Without those that were taken in case a verdict wanted them, but for that row's."""
+        digests = self.table.column("digest")
+        kept = {
+            row: close_up
+            for row, close_up in self.table.close_ups().items()
+            if row == also or is_sampled(int(digests[row]))
+        }
+        return self.with_close_ups(kept)
 
     @staticmethod
     def concat(parts: Sequence["Scores"]) -> "Scores":

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sized
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import chain, groupby, islice
 from typing import Any, NamedTuple
 
@@ -15,6 +15,7 @@ from driftguard.features import logged, parallel, ready_made
 from driftguard.features.blocks import content
 from driftguard.features.blocks.block import Chunk, FeatureBlock
 from driftguard.features.blocks.registry import BLOCKS
+from driftguard.features.close_ups import CloseUp, is_sampled
 from driftguard.features.embedder import Embedder
 from driftguard.features.fingerprint import SIGNATURE, Fingerprint
 from driftguard.features.scores import Scores
@@ -71,6 +72,7 @@ class _Cut(NamedTuple):
     views: Views
     for_blocks: dict[str, Any]
     logged: Logged
+    close_up: CloseUp | None
 
 
 class _Scored(NamedTuple):
@@ -151,13 +153,14 @@ class Scorer:
         """Decoding and the network share one pool, so no core waits while there is either to do."""
         size = CPU_CHUNK if self._reader.device.type == "cpu" else GPU_CHUNK
         count = parallel.worker_count()
+        cut_one = partial(self._cut, sampled=set())
         with parallel.workers() as pool:
             tasks = parallel.batched(parallel.downloaded_ahead(items), IMAGES_PER_TASK)
-            cut = parallel.map_ahead(pool, lambda task: [*map(self._cut, task)], tasks, count + 1)
+            cut = parallel.map_ahead(pool, lambda task: [*map(cut_one, task)], tasks, count + 1)
             chunks = parallel.batched(chain.from_iterable(cut), size)
             yield from parallel.map_ahead(pool, self._score_chunk, chunks, count)
 
-    def _cut(self, item: Item) -> _Cut | Skipped:
+    def _cut(self, item: Item, sampled: set[int]) -> _Cut | Skipped:
         settings = self._settings
         try:
             image = decode(
@@ -167,11 +170,17 @@ class Scorer:
         except UnreadableImage as reason:
             return Skipped(item.name, str(reason))
         image = without_areas(image, settings.ignore)
+        views = cut_views(image, settings.tiles, settings.ignore, settings.keep_pixels)
+        close_up = None
+        if settings.keep_pixels and is_sampled(views.digest) and views.digest not in sampled:
+            sampled.add(views.digest)  # a frozen camera repeats it
+            close_up = CloseUp.of(image)
         return _Cut(
             {"name": item.name, "time": item.time, "group": item.group},
-            cut_views(image, settings.tiles, settings.ignore, settings.keep_pixels),
+            views,
             {block.column: block.cut(image) for block in self._blocks if block.cut},
             record,
+            close_up,
         )
 
     def _score_chunk(self, images: list[_Cut | Skipped]) -> _Scored:
@@ -187,7 +196,9 @@ class Scorer:
             for image, nll in zip(read, blocks["thumbnail"][:, 0].tolist(), strict=True)
         ]
         beside = logged.columns_of([image.logged for image in read])
-        return _Scored(ScoreTable.of(rows, blocks).with_arrays(beside), skipped)
+        close_ups = {row: image.close_up for row, image in enumerate(read) if image.close_up}
+        table = ScoreTable.of(rows, blocks).with_arrays(beside).with_close_ups(close_ups)
+        return _Scored(table, skipped)
 
 
 def _content_block(embedder: Embedder) -> FeatureBlock:

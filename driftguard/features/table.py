@@ -9,6 +9,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from driftguard.features import logged
+from driftguard.features.close_ups import CloseUp
 
 PLAIN_COLUMNS = pa.schema(
     [
@@ -24,6 +25,7 @@ PLAIN_COLUMNS = pa.schema(
 )
 # They hold for one reference alone, and stand only in the file of a monitor's window.
 NOVELTY_COLUMNS = ("novelty", "novelty_p_value")
+CLOSE_UP_COLUMNS = ("picture", "crops")  # filled in few rows, and absent if in none
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,7 @@ class ScoreTable:
 
     @classmethod
     def concat(cls, tables: Sequence["ScoreTable"]) -> "ScoreTable":
-        """With the blocks that they all hold, and whatever was logged in any.
+        """With the blocks that they all hold, and the close-ups and whatever was logged in any.
 
         A table without rows holds no block, and has no say.
         """
@@ -49,6 +51,7 @@ class ScoreTable:
         if not filled:
             return cls.of([], {})
         common = set.intersection(*(set(table.arrow.column_names) for table in filled))
+        common.update(CLOSE_UP_COLUMNS)
         parts = [
             t.arrow.select([n for n in t.arrow.column_names if n in common or logged.is_logged(n)])
             for t in filled
@@ -99,6 +102,27 @@ class ScoreTable:
 
     def without(self, *columns: str) -> "ScoreTable":
         return ScoreTable(self.arrow.drop_columns([name for name in columns if name in self]))
+
+    def without_pixels(self) -> "ScoreTable":
+        return self.without(*CLOSE_UP_COLUMNS).with_column("preview", [None] * len(self))
+
+    def has_close_up(self) -> NDArray[np.bool_]:
+        return self.filled("crops") if "crops" in self else np.zeros(len(self), bool)
+
+    def close_ups(self) -> dict[int, CloseUp]:
+        """By row."""
+        return {
+            row: CloseUp(*(self.arrow[name][row].as_py() for name in CLOSE_UP_COLUMNS))
+            for row in np.flatnonzero(self.has_close_up()).tolist()
+        }
+
+    def with_close_ups(self, close_ups: Mapping[int, CloseUp]) -> "ScoreTable":
+        """These, and no others."""
+        if not close_ups:
+            return self.without(*CLOSE_UP_COLUMNS)
+        rows = (close_ups.get(row, (None, None)) for row in range(len(self)))
+        columns = (pa.array(cells, pa.binary()) for cells in zip(*rows, strict=True))
+        return self.with_arrays(dict(zip(CLOSE_UP_COLUMNS, columns, strict=True)))
 
     def metadata(self) -> dict[str, list[Any]]:
         names = (name for name in self.arrow.column_names if name.startswith(logged.METADATA))

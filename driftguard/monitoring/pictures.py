@@ -9,9 +9,13 @@ from driftguard.storage.files import read_bytes, write_atomically
 
 
 def write_pictures(folder: StateFolder, window: int, examples: ExampleImages) -> None:
+    if (pair := examples.pair) is None:
+        return
     shown: dict[Picture, bytes | None] = {
-        "before": examples.typical[0].jpeg if examples.typical else None,
-        "after": examples.novel[0].jpeg if examples.novel else None,
+        "before": pair.before.jpeg,
+        "after": pair.after.jpeg,
+        "before-crop": pair.before.crop,
+        "after-crop": pair.after.crop,
     }
     for name, content in shown.items():
         if content:

@@ -19,11 +19,13 @@ from driftguard.monitoring.ledger.schema import (
     newest_windows,
 )
 from driftguard.monitoring.ledger.state_folder import StateFolder, exists
+from driftguard.monitoring.ledger.unreadable import latecomers
 from driftguard.monitoring.ledger.verdicts import stored_verdict
 from driftguard.monitoring.links import console_link, incident_path, segment_path
 from driftguard.monitoring.pictures import write_pictures
 from driftguard.monitoring.references.versions import Versions
 from driftguard.monitoring.summaries import metrics_state, summary_of
+from driftguard.monitoring.windows.grounds import cause_shown, held_open_of, pooled_of
 from driftguard.reference.criteria import Criteria
 from driftguard.reference.result import Result
 from driftguard.rendering.context import MonitorContext
@@ -56,8 +58,7 @@ class Publisher:
             if (fresh or not exists(location)) and (result := self._result(window)):
                 from driftguard.rendering.report import render_report
 
-                if window.alerting or result.severity != "none":
-                    write_pictures(self._folder, window.number, result.examples)
+                write_pictures(self._folder, window.number, result.examples)
                 write_atomically(location, render_report(result, self._context(window)).encode())
 
     def update_dashboard(self) -> None:
@@ -108,8 +109,13 @@ class Publisher:
                 stored["alpha"], stored["min_effect"], consecutive=window.consecutive, tolerant=True
             )
             # Only for its pictures: the verdict also drew on the windows before it.
-            result = self._versions.load(version).judge.check(scores, criteria, unreadable_share=0)
-            result = result.restated(stored)
+            reference = self._versions.load(version)
+            result = reference.judge.check(scores, criteria, unreadable_share=0).restated(stored)
+            if window.alerting or result.severity != "none":
+                from driftguard.reference.originals import Originals
+
+                originals, cause = Originals(self._monitor.source), cause_shown(window)
+                result = reference.pairing.illustrated(result, scores, originals, cause)[0]
             self.remember(window, result)
         return self._results[window.number]
 
@@ -120,6 +126,7 @@ class Publisher:
             )
             history = session.scalars(earlier.limit(HISTORY_WINDOWS)).all()
             others = latest_windows(session, window.monitor, WindowRow.end_time <= window.end_time)
+            late = latecomers(session, window) if window.result["skipped"] else {}
         return MonitorContext(
             monitor=window.monitor,
             segment=window.segment or None,
@@ -134,4 +141,8 @@ class Publisher:
             drift_started=window.drift_started,
             alerting=window.alerting,
             harm=summary_of(window).harm,
+            pooled=pooled_of(window),
+            held_open=held_open_of(window),
+            latecomers=late,
+            zone=self._monitor.zone,
         )

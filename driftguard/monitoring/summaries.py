@@ -58,4 +58,5 @@ def summary_of(window: WindowRow) -> WindowSummary:
         harm=harm_of(window),
         measured_accuracy=window.measured_accuracy,
         n_labelled=window.n_labelled,
+        alerting=window.alerting,
     )

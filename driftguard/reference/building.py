@@ -18,7 +18,9 @@ from driftguard.reference.baseline import Baseline
 from driftguard.reference.calibration import choose_calibrator
 from driftguard.reference.file import Manifest, Stored
 from driftguard.reference.illustrator import showable_rows
+from driftguard.reference.likeness import standing_for, with_few_close_ups
 from driftguard.reference.order import Order, has_times
+from driftguard.reference.originals import Originals
 from driftguard.reference.rehearsing import Cast
 from driftguard.stats.sample import Sample
 from driftguard.uen.weights import SHIPPED, Weights
@@ -36,9 +38,11 @@ def learn(
     for_monitor: bool = False,
 ) -> tuple[Stored, Settings]:
     """`stated`: the user says that the images are in time order."""
-    cast = Cast()
-    scores = with_groups(score(cast.chosen_from(images), settings, progress=progress), groups)
-    scores = scores.with_logged_content()
+    cast, originals = Cast(), Originals()
+    scores = score(cast.chosen_from(originals.watching(images)), settings, progress=progress)
+    scores = with_groups(scores, groups).with_logged_content()
+    reached = np.flatnonzero(originals.within_reach(scores.names))
+    scores = originals.add_close_ups(scores, standing_for(scores, reached))
     if settings is None or not isinstance(images, Scores):  # a spool brings settings of its own
         settings = _settings_of(scores)
     stored, order = _assembled(scores, settings, stated, for_monitor)
@@ -78,12 +82,13 @@ def _assembled(
 
 
 def with_scores(stored: Stored, scores: Scores, added_from: int) -> Stored:
-    """A new reference of the same kind. It keeps no pixels but the previews that reports show."""
+    """A new reference of the same kind. It keeps no pixels but those that reports show."""
     previews = [None] * len(scores)
     if stored.manifest.keep_pixels:
         rows = showable_rows(scores)
         for row, preview in zip(rows, scores[rows].table.values("preview"), strict=True):
             previews[row] = preview
+    scores = with_few_close_ups(scores) if stored.manifest.keep_pixels else scores.without_pixels()
     fingerprint = replace(scores.fingerprint, precision=stored.manifest.precision)
     # Logged embeddings are its content view by now, if it has one.
     table = scores.table.with_column("preview", previews).without("embedding", *NOVELTY_COLUMNS)

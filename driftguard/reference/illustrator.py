@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from driftguard.features.blocks import layout
 from driftguard.features.scores import Scores
 from driftguard.features.table import ScoreTable
 from driftguard.features.views import PREVIEW_SIDE
+from driftguard.reference.affected import Affected
 from driftguard.reference.baseline import Baseline
 from driftguard.reference.trial import Trial
 from driftguard.rendering.verdict import Example, ExampleImages, PlotData
@@ -20,7 +20,6 @@ from driftguard.stats.kde import Kernel
 from driftguard.stats.sample import Rows
 
 EXAMPLES = 8
-MAP_SIDE = layout.GRIDS["brightness"][0]
 
 
 class Illustrator:
@@ -30,6 +29,7 @@ class Illustrator:
         self._keep_pixels = keep_pixels
         self._nll = baseline.sample.nll
         self._blocks = baseline.sample.blocks
+        self._affected = Affected(self._blocks)
         rows = showable_rows(scores)
         split = baseline.split
         p_values = split.novelty_p_values(split.projector.project(baseline.sample[rows]))
@@ -65,15 +65,7 @@ class Illustrator:
     def _change_map(self, batch: Scores) -> NDArray[np.float64] | None:
         if "layout" not in self._blocks or "layout" not in batch.table:
             return None
-        usual = self._blocks["layout"]
-        moves = np.abs(batch.table.block("layout").mean(axis=0) - usual.mean(axis=0))
-        moves = moves / (usual.std(axis=0) + layout.BLOCK.tolerances(usual))
-        maps = [
-            np.kron(layout.grid(moves, name), np.ones((MAP_SIDE // side,) * 2))
-            for name, (side, _) in layout.GRIDS.items()
-        ]
-        largest: NDArray[np.float64] = np.max(maps, axis=0)
-        return largest
+        return self._affected.change_map(batch)
 
     def _examples(
         self, scores: Scores, rows: Rows, p_values: Iterable[float]
@@ -81,7 +73,7 @@ class Illustrator:
         chosen = scores[rows] if self._keep_pixels else scores[rows].without_pixels()
         columns = map(chosen.table.values, ("name", "preview", "width", "height"))
         return tuple(
-            Example(name, float(p), preview and _in_proportion(preview, (width, height)), **logged)
+            Example(name, float(p), preview and in_proportion(preview, (width, height)), **logged)
             for p, logged, name, preview, width, height in zip(
                 p_values, _logged(chosen.table), *columns, strict=True
             )
@@ -116,7 +108,7 @@ def _spelled(value: object) -> str:
     return figure(value, 6) if isinstance(value, float) else str(value)
 
 
-def _in_proportion(preview: bytes, size: tuple[int, int]) -> bytes:
+def in_proportion(preview: bytes, size: tuple[int, int]) -> bytes:
     """Previews are stored as they fall out of scoring, squeezed by whole factors."""
     width, height = (max(1, round(side * PREVIEW_SIDE / max(size))) for side in size)
     buffer = io.BytesIO()

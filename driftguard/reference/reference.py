@@ -18,6 +18,7 @@ from driftguard.features.settings import Settings
 from driftguard.impact.impact import DEFAULT_MAX_ACCURACY_LOSS
 from driftguard.impact.model import Model
 from driftguard.reference import advice
+from driftguard.reference.affected import Affected
 from driftguard.reference.baseline import Baseline
 from driftguard.reference.building import Groups, learn, with_groups, with_scores
 from driftguard.reference.capture_times import with_capture_times
@@ -31,6 +32,8 @@ from driftguard.reference.criteria import (
 from driftguard.reference.file import Stored, pack, unpack
 from driftguard.reference.judge import Judge
 from driftguard.reference.order import Order
+from driftguard.reference.originals import Originals
+from driftguard.reference.pairing import Pairing
 from driftguard.reference.result import Result
 from driftguard.reference.sight import blind_spot
 from driftguard.rendering.verdict import ReferenceInfo
@@ -169,8 +172,12 @@ class Reference:
         criteria = Criteria(
             float(alpha), float(min_effect), tests, kl_threshold, in_time, float(max_accuracy_loss)
         )
-        scores = with_groups(self.score(images, progress=progress), groups)
-        return self.judge.check(scores, criteria)
+        originals = Originals()
+        scores = with_groups(self.score(originals.watching(images), progress=progress), groups)
+        result = self.judge.check(scores, criteria)
+        if result.severity == "none":
+            return result
+        return self.pairing.illustrated(result, scores, originals, result.causes[0].kind)[0]
 
     def extended(self, images: Any, groups: Groups = None) -> "Reference":
         """A new reference with these images after its own.
@@ -220,6 +227,10 @@ class Reference:
 
     def __repr__(self) -> str:
         return f"<Reference {self.info.id} of {self.info.n_images} images>"
+
+    @cached_property
+    def pairing(self) -> Pairing:
+        return Pairing(self.scores, Affected(self.judge.baseline.sample.blocks))
 
     @cached_property
     def _scorer(self) -> Scorer:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import tzinfo
 
 from driftguard.rendering.charts import Tick, round_values, time_ticks, window_width
 from driftguard.rendering.context import WindowSummary
@@ -34,7 +35,7 @@ class AccuracyChart:
     time_ticks: list[Tick]
 
 
-def accuracy_chart(windows: Sequence[WindowSummary]) -> AccuracyChart | None:
+def accuracy_chart(windows: Sequence[WindowSummary], zone: tzinfo) -> AccuracyChart | None:
     """None if no window has an estimate or a measurement. It lines up with the timeline."""
     shown = [share for window in windows for share in _shares(window)]
     if not shown:
@@ -57,7 +58,7 @@ def accuracy_chart(windows: Sequence[WindowSummary]) -> AccuracyChart | None:
         columns=[column(index, window) for index, window in enumerate(windows)],
         width=width,
         accuracy_ticks=[Tick(height(at), f"{at:.0%}") for at in round_values(bottom, top)],
-        time_ticks=time_ticks(windows),
+        time_ticks=time_ticks(windows, zone),
     )
 
 

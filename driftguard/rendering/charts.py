@@ -7,7 +7,7 @@ screen while its text keeps its size.
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta, tzinfo
 
 import numpy as np
 from numpy.typing import NDArray
@@ -81,7 +81,10 @@ def change_heatmap(change_map: NDArray[np.float64]) -> Heatmap:
 
 
 def timeline(
-    windows: Sequence[WindowSummary], min_effect: float, drift_started: datetime | None
+    windows: Sequence[WindowSummary],
+    min_effect: float,
+    drift_started: datetime | None,
+    zone: tzinfo,
 ) -> Timeline:
     """One bar a window, evenly spaced: windows by count come at any interval."""
     highest = 1.1 * max(2 * min_effect, *(window.net_effect for window in windows)) or 1.0
@@ -107,7 +110,7 @@ def timeline(
         floor=height(min_effect),
         drift_start=drift_start,
         effect_ticks=[Tick(height(at), figure(at)) for at in round_values(0, highest)],
-        time_ticks=time_ticks(windows),
+        time_ticks=time_ticks(windows, zone),
     )
 
 
@@ -115,12 +118,12 @@ def window_width(windows: Sequence[WindowSummary]) -> float:
     return 100 / max(len(windows), 8)
 
 
-def time_ticks(windows: Sequence[WindowSummary]) -> list[Tick]:
+def time_ticks(windows: Sequence[WindowSummary], zone: tzinfo) -> list[Tick]:
     step = window_width(windows)
     within_a_day = windows[-1].end - windows[0].end < timedelta(days=1)
     spelling = "%H:%M" if within_a_day else "%b %d %H:%M"
     return [
-        Tick((index + 0.5) * step, f"{window.end.astimezone(UTC):{spelling}}")
+        Tick((index + 0.5) * step, f"{window.end.astimezone(zone):{spelling}}")
         for index, window in list(enumerate(windows))[:: math.ceil(40 / step)]
     ]
 

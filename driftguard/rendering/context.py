@@ -1,12 +1,12 @@
 """What a monitor knows about a window beyond its result."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from datetime import datetime
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, tzinfo
 from typing import Any
 
 from driftguard.impact.impact import Impact
-from driftguard.rendering.verdict import Severity, Status
+from driftguard.rendering.verdict import Severity, Status, Verdict
 
 
 @dataclass(frozen=True)
@@ -19,6 +19,26 @@ class HarmEpisode:
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> "HarmEpisode":
         return cls(stored["began"], stored["pooled"] and Impact(**stored["pooled"]))
+
+
+@dataclass(frozen=True)
+class HeldOpen:
+    """Earlier windows hold an incident open, which this one's result does not show."""
+
+    severity: Severity
+    title: str | None  # the incident's
+    seen_in: int | None  # the latest window that showed it
+    calm_windows: int  # in a row, this one too
+    calm_needed: int
+    faint: bool  # it shows in no window by itself, so calm ones alone do not end it
+
+
+@dataclass(frozen=True)
+class Latecomer:
+    """A skipped file from before the window that lists it."""
+
+    time: datetime
+    window: int | None  # that holds the images of that time
 
 
 @dataclass(frozen=True)
@@ -39,6 +59,7 @@ class WindowSummary:
     harm: HarmEpisode | None = None
     measured_accuracy: float | None = None  # by late labels
     n_labelled: int = 0
+    alerting: bool = False
 
     @property
     def harmful(self) -> bool:
@@ -58,3 +79,7 @@ class MonitorContext:
     drift_started: datetime | None
     alerting: bool  # an incident is open
     harm: HarmEpisode | None = None
+    pooled: Verdict | None = None  # of the latest windows together, if that raised the alert
+    held_open: HeldOpen | None = None
+    latecomers: Mapping[str, Latecomer] = field(default_factory=dict)  # by name
+    zone: tzinfo = UTC

@@ -2,16 +2,20 @@
 
 import base64
 import html
+import io
 from collections import Counter
+from datetime import UTC
 from functools import cache
 
 import jinja2
+from PIL import Image
 
 from driftguard.impact.impact import INTERVAL_RATE
-from driftguard.rendering import charts, model_wording, wording
+from driftguard.rendering import charts, model_wording, pair_wording, wording
 from driftguard.rendering.accuracy_chart import accuracy_chart
 from driftguard.rendering.context import MonitorContext, WindowSummary
 from driftguard.rendering.impact_wording import explanation_sentence
+from driftguard.rendering.lead import latecomers_sentence, lead
 from driftguard.rendering.verdict import Verdict
 
 _MOST_EXAMPLES = 8
@@ -22,16 +26,20 @@ _MOST_REASONS = 5
 def render_report(result: Verdict, context: MonitorContext | None = None) -> str:
     history = list(context.history)[-_MOST_ROWS:] if context else []
     episode = context.harm if context else None
+    first, zone = lead(result, context), context.zone if context else UTC
     page = _template().render(
         result=result,
         plots=result.plots,
         context=context,
-        grade=wording.grade(result, episode),
-        headline=wording.headline(result, episode),
+        zone=zone,
+        lead=first,
+        grade=first.grade,
+        pair=result.examples.pair,
+        latecomers=latecomers_sentence(result, context),
         answer=model_wording.answer(result, episode),
-        explanation=explanation_sentence(result.explained_by),
+        explanation=explanation_sentence(first.verdict.explained_by),
         history=history,
-        accuracy=accuracy_chart(history),
+        accuracy=accuracy_chart(history, zone),
         segments=sorted(context.segments, key=_urgency) if context else [],
         reasons=Counter(file.reason for file in result.skipped).most_common(_MOST_REASONS),
         most_examples=_MOST_EXAMPLES,
@@ -53,9 +61,17 @@ def jpeg_uri(jpeg: bytes) -> str:
     return f"data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}"
 
 
+def _png_uri(png: bytes) -> str:
+    return f"data:image/png;base64,{base64.b64encode(png).decode()}"
+
+
+def _jpeg_size(jpeg: bytes) -> tuple[int, int]:
+    return Image.open(io.BytesIO(jpeg), formats=["JPEG"]).size
+
+
 def _urgency(window: WindowSummary) -> tuple[int, float]:
-    grades = ("harm", "drift", "notice", "insufficient_data", "ok")
-    return grades.index(wording.grade(window)), -window.net_effect
+    grades = ("harm", "drift", "notice", "held", "insufficient_data", "ok")
+    return grades.index(wording.shade(window)), -window.net_effect
 
 
 @cache
@@ -70,6 +86,8 @@ def _template() -> jinja2.Template:
     environment.globals.update(
         charts=charts,
         model=model_wording,
+        pairs=pair_wording,
+        shade_names=wording.SHADE_NAMES,
         interval_rate=INTERVAL_RATE,
         period=wording.period,
         grade_names=wording.GRADE_NAMES,
@@ -82,6 +100,10 @@ def _template() -> jinja2.Template:
         file_name=wording.file_name,
         grade=wording.grade,
         jpeg_uri=jpeg_uri,
+        jpeg_size=_jpeg_size,
+        png_uri=_png_uri,
+        p_statement=wording.p_statement,
+        shade=wording.shade,
         logged_facts=model_wording.logged_facts,
         moment=wording.moment,
         p_figure=wording.p_figure,

@@ -6,7 +6,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from driftguard.diagnosis.cause import Cause, Explanation, Fault
+from driftguard.diagnosis.cause import Cause, CauseKind, Explanation, Fault
 from driftguard.images.item import Skipped
 from driftguard.impact.impact import Impact, PredictionChange
 
@@ -14,6 +14,7 @@ USUAL_ALPHA = 0.01
 
 Status = Literal["ok", "drift", "insufficient_data"]
 Severity = Literal["none", "notice", "page"]
+CropKind = Literal["textured", "flat", "covered"]
 
 
 @dataclass(frozen=True)
@@ -53,9 +54,31 @@ class Example:
 
 
 @dataclass(frozen=True)
+class Shown:
+    name: str
+    size: tuple[int, int]  # of the original
+    close: bool  # False where only its preview is left
+    jpeg: bytes = field(repr=False)
+    area: tuple[float, float, float, float] | None  # of its crop: left, top, right, bottom, 0 to 1
+    crop: bytes | None = field(repr=False)  # PNG
+
+
+@dataclass(frozen=True)
+class Pair:
+    """The image that shows a cause best, and the reference's most similar one."""
+
+    cause: CauseKind | None
+    before: Shown
+    after: Shown
+    crops: CropKind | None
+    is_worst: bool  # False where a worse one's pixels are gone
+
+
+@dataclass(frozen=True)
 class ExampleImages:
     novel: tuple[Example, ...] = ()  # most novel first
     typical: tuple[Example, ...] = ()  # from the reference
+    pair: Pair | None = None
 
     def without_pixels(self) -> "ExampleImages":
         novel, typical = (

@@ -1,7 +1,7 @@
 """How verdicts, figures, times and file names are put to a reader, the same in every output."""
 
 import re
-from datetime import UTC, datetime
+from datetime import UTC, datetime, tzinfo
 
 import numpy as np
 
@@ -15,6 +15,8 @@ STATUS_NAMES: dict[str, str] = {
     "insufficient_data": "No verdict",
 }
 GRADE_NAMES = {**STATUS_NAMES, "notice": "Notice", "harm": "Model hurt"}
+INCIDENT_OPEN = "Incident open"
+SHADE_NAMES = {**GRADE_NAMES, "held": INCIDENT_OPEN}
 NOTICE = "This is a notice: the images have changed, but nobody needs to be woken for it."
 _CAUSE_HEADLINES: dict[CauseKind, str] = {
     "blur": "The images are blurred",
@@ -47,6 +49,11 @@ def grade(window: Verdict | WindowSummary, episode: HarmEpisode | None = None) -
     if window.harmful or (episode and window.status != "insufficient_data"):
         return "harm"
     return "notice" if window.severity == "notice" else window.status
+
+
+def shade(window: WindowSummary) -> str:
+    """Its grade, but never all-clear within an incident. A key of `SHADE_NAMES`."""
+    return "held" if window.alerting and grade(window) == "ok" else grade(window)
 
 
 def status_or_harm(result: Verdict, episode: HarmEpisode | None = None) -> str:
@@ -98,6 +105,10 @@ def p_figure(p_value: float) -> str:
     return figure(p_value, 2) if p_value >= _SMALLEST_P_VALUE else f"< {figure(_SMALLEST_P_VALUE)}"
 
 
+def p_statement(p_value: float) -> str:
+    return f"p = {p_figure(p_value)}".replace("= <", "<")
+
+
 def effect_figure(effect: float) -> str:
     """With a third decimal where it is close to the usual floor."""
     return f"{effect:.3f}" if effect < 0.1 else f"{effect:.2f}"
@@ -130,16 +141,17 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def moment(time: datetime) -> str:
-    return f"{time.astimezone(UTC):%Y-%m-%d %H:%M} UTC"
+def moment(time: datetime, zone: tzinfo = UTC) -> str:
+    return f"{time.astimezone(zone):%Y-%m-%d %H:%M %Z}"
 
 
-def period(start: datetime, end: datetime) -> str:
-    first, last = moment(start).removesuffix(" UTC"), moment(end)
-    if last.startswith(first):
+def period(start: datetime, end: datetime, zone: tzinfo = UTC) -> str:
+    (day, time, named), last = moment(start, zone).split(), moment(end, zone)
+    if not last.endswith(f" {named}"):  # the clocks changed in between
+        return f"{day} {time} {named} to {last}"
+    if last.startswith(f"{day} {time}"):
         return last
-    day = first.split()[0]
-    return f"{first} to {last.removeprefix(day).strip()}"
+    return f"{day} {time} to {last.removeprefix(day).strip()}"
 
 
 def file_name(path: str) -> str:

@@ -77,7 +77,7 @@ def for_window(result: Verdict, context: MonitorContext, links: Links) -> list[B
     pictures = result.status == "drift" or result.harmful
     widgets = for_result(result, subject, pictures=pictures, episode=context.harm)
     rows = [
-        ("Window", period(context.start, context.end)),
+        ("Window", period(context.start, context.end, context.zone)),
         ("Reference", f"Version {context.reference_version}, {result.reference.id}"),
     ]
     pages = {

@@ -160,3 +160,14 @@ def test_a_backfill_lists_the_incidents_that_it_would_have_opened(driftguard, tm
         "window 2: a page would have opened (blur)"
     ]
     assert (webhook.posts, site.sql("SELECT count(*) FROM incidents")) == ([], [(0,)])
+
+
+def test_unreadable_files_are_listed_before_any_window_holds_them(driftguard, site):
+    assert "Every file could be read" in driftguard(f"unreadable {site.path}")
+    for index in range(3):
+        (site.incoming / f"cut-{index}.jpg").touch()
+    site.run(NOON)
+    site.run(NOON + DAY)
+    assert site.history() == []
+    listed = driftguard(f"unreadable {site.path} --last 2").splitlines()
+    assert len(listed) == 3 and "cut-2.jpg" in listed[1] and "empty" in listed[1]

@@ -204,7 +204,9 @@ def test_a_jump_in_unreadable_files_alerts_and_one_bad_file_does_not(site, webho
             (site.incoming / f"empty-{step}-{index}.jpg").touch()
         site.run(NOON + step * HOUR)
         site.run(NOON + step * HOUR + MINUTE)
+        told = "".join(post["message"] for post in webhook.posts)
         assert titles(webhook) == expected, step
+        assert ("empty-1-0.jpg: " in told) == ("driftguard unreadable" in told) == (step == 1)
 
 
 def test_passes_that_keep_failing_raise_an_alert(site, webhook):

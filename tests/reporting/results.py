@@ -8,14 +8,17 @@ import numpy as np
 import pandas as pd
 
 from driftguard.diagnosis.cause import Cause, Explanation
+from driftguard.features.close_ups import CloseUp
 from driftguard.impact.impact import Impact, PredictionChange
 from driftguard.reference.result import Result
 from driftguard.rendering.context import MonitorContext, WindowSummary
 from driftguard.rendering.verdict import (
     Example,
     ExampleImages,
+    Pair,
     PlotData,
     ReferenceInfo,
+    Shown,
     TestFigures,
 )
 from tests.pictures import scenes
@@ -34,6 +37,15 @@ def examples(prefix, pixels=True):
         Example(f"{prefix}-{index}.jpg", 0.004, jpeg(image))
         for index, image in enumerate(scenes(8, seed=1))
     )
+
+
+def pair(prefix):
+    def shown(name, image):
+        picture, crop = CloseUp.of(image)
+        return Shown(f"{name}-0.jpg", image.size, True, picture, (0, 0, 0.75, 1), crop)
+
+    before, after = scenes(2, seed=1)
+    return Pair("blur", shown("reference/frame", before), shown(prefix, after), "textured", True)
 
 
 def drifted(prefix="incoming/frame", pixels=True, **changes):
@@ -75,7 +87,11 @@ def drifted(prefix="incoming/frame", pixels=True, **changes):
         reference=ReferenceInfo("4be1a9", 400, "2026-03-01T10:00:00+00:00", "uen-1", "c0ffee" * 8),
         per_image=pd.DataFrame(),
         plots=plots,
-        examples=ExampleImages(examples(prefix, pixels), examples("reference/frame", pixels)),
+        examples=ExampleImages(
+            examples(prefix, pixels),
+            examples("reference/frame", pixels),
+            pair(prefix) if pixels else None,
+        ),
     )
     return replace(result, **{"net_effect": changes.get("effect", result.effect)} | changes)
 

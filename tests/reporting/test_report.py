@@ -2,9 +2,10 @@ import os
 import subprocess
 import sys
 from dataclasses import replace
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from io import BytesIO
 from typing import get_args
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import pytest
@@ -15,7 +16,17 @@ from driftguard.features.views import PREVIEW_SIDE
 from driftguard.images.item import Skipped
 from driftguard.rendering.report import render_report
 from driftguard.rendering.verdict import Example, ExampleImages, TestFigures
-from tests.reporting.results import MARKUP, START, context, drifted, empty, healthy, summary
+from driftguard.rendering.wording import period
+from tests.reporting.results import (
+    MARKUP,
+    START,
+    context,
+    drifted,
+    empty,
+    harmful,
+    healthy,
+    summary,
+)
 
 
 def incident(result, segment="east"):
@@ -32,8 +43,8 @@ def test_a_drift_report_tells_its_story_in_order(show):
     page = show(render_report(result, incident(result)))
 
     assert page.eval_on_selector_all("main > *", "parts => parts.map(part => part.id)") == [
-        *("verdict", "images", "densities", "heatmaps", "tests"),
-        *("segments", "history", "skipped", "reference"),
+        *("verdict", "pair", "images", "segments", "history", "skipped"),
+        *("figures", "densities", "heatmaps", "tests", "reference"),
     ]
     assert page.inner_text("h1") == "The images are blurred"
     assert "Sharpness fell by 60%" in page.inner_text("#verdict")
@@ -56,13 +67,14 @@ def test_a_tiny_p_value_does_not_read_as_zero():
 def test_in_time_order_the_size_is_net_and_a_fault_never_reads_as_none(show, net_effect, shown):
     result = drifted(calibration="time_order", net_effect=net_effect)
     page = show(render_report(result, incident(result)))
-    facts = " ".join(page.inner_text(".facts").split())
+    facts = " ".join(page.inner_text("#figures").split())
     assert f"{shown} net of normal variation; 0.80 in all" in facts
     assert f"shift {shown.lower()}," in page.locator("#history .bar title").last.text_content()
 
 
 def test_the_charts_put_things_where_they_happened(show):
-    page = show(render_report(drifted(), incident(drifted())))
+    covered = drifted(causes=(Cause("obstruction", "Something covers a corner."),))
+    page = show(render_report(covered, incident(covered)))
 
     def left(selector):
         return page.locator(selector).bounding_box()["x"]
@@ -85,10 +97,10 @@ def test_markup_in_names_stays_text_and_a_phone_needs_no_sideways_scrolling(show
     assert page.evaluate("document.documentElement.scrollWidth") == 360
 
 
-def test_the_verdict_and_the_first_images_fit_a_phones_first_screen(show, page):
+def test_the_verdict_and_the_fault_fit_a_phones_first_screen(show, page):
     page.set_viewport_size({"width": 390, "height": 740})
     show(render_report(drifted(), incident(drifted())))
-    box = page.locator(".gallery img").first.bounding_box()
+    box = page.locator(".crops img").last.bounding_box()
     assert box["y"] + box["height"] < 740
 
 
@@ -101,7 +113,7 @@ def test_a_notebook_shows_the_report_without_taking_its_style(show):
 def test_no_verdict_never_reads_as_healthy(show):
     page = show(render_report(empty(), context(empty())))
     assert page.inner_text("#verdict .badge") == "No verdict"
-    assert "Is it real" not in page.inner_text("#verdict")
+    assert "Is it real" not in page.inner_text("main")
     assert page.locator("#densities, #tests, .ok").count() == 0
 
 
@@ -126,6 +138,60 @@ def test_a_window_names_its_second_day_only_if_it_has_one():
 def test_an_open_incident_is_mentioned_when_the_window_itself_is_ok():
     assert "incident is open" in render_report(healthy(), context(healthy(), alerting=True))
     assert "incident is open" not in render_report(healthy(), context(healthy()))
+
+
+def test_a_fault_of_the_whole_frame_is_not_drawn_as_a_spot(show):
+    page = show(render_report(drifted()))
+    assert "whole picture" in page.inner_text("#heatmaps")
+    assert page.locator(".frame").count() == 0
+
+
+def test_an_image_is_enlarged_and_put_back_by_mouse_and_by_keyboard(show):
+    page = show(render_report(drifted()))
+    first, crop = page.locator("#pair img").first, page.locator(".crops img").last
+    small = first.bounding_box()["width"]
+
+    page.keyboard.press("Tab")
+    page.keyboard.press("Space")
+    assert first.bounding_box()["width"] > 2 * small
+    page.keyboard.press("Space")
+    assert first.bounding_box()["width"] == small
+
+    for image in (crop, page.locator(".gallery img").last):
+        image.click()
+        assert image.bounding_box()["height"] > 700
+        page.mouse.click(5, 5)
+        assert image.bounding_box()["height"] < 400
+
+
+def test_a_monitors_times_are_all_in_its_own_zone():
+    monitor = replace(incident(harmful()), zone=ZoneInfo("Asia/Tokyo"))
+    html = render_report(harmful(), monitor)
+    assert "2026-03-03 01:00 to 02:00 JST" in html
+    assert "Drifting since 2026-03-02 23:00 JST" in html
+    assert ">18:00</text>" in html and " UTC" not in html
+
+
+def test_a_window_over_a_change_of_the_clocks_names_both_zones():
+    start = datetime(2026, 10, 25, 0, 30, tzinfo=UTC)
+    spelt = period(start, start + timedelta(hours=1), ZoneInfo("Europe/Berlin"))
+    assert spelt == "2026-10-25 02:30 CEST to 2026-10-25 02:30 CET"
+
+
+@pytest.mark.parametrize("width", [320, 390])
+def test_no_table_is_wider_than_its_card_on_a_phone(show, page, width):
+    tests = (TestFigures("predictions", "The outputs.", -0.000123, 123456.0, 1e-9),)
+    result = harmful("a-class-with-a-long-name", n_images=1_234_567, tests=tests)
+    page.set_viewport_size({"width": width, "height": 740})
+    show(render_report(result, incident(result, "warehouse-north-dock-12")))
+    page.click("#images summary")
+    overhangs = page.eval_on_selector_all(
+        "table",
+        "all => all.map(t => t.getBoundingClientRect().right"
+        " - t.closest('section').getBoundingClientRect().right)",
+    )
+    assert len(overhangs) == 4 and max(overhangs) < -8
+    assert page.evaluate("document.documentElement.scrollWidth") == width
 
 
 def test_a_private_report_names_images_and_shows_none():

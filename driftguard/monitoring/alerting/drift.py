@@ -7,13 +7,15 @@ from driftguard.monitoring.alerting.incidents import Incidents
 from driftguard.monitoring.alerting.messages import format_time, plain
 from driftguard.monitoring.config.file import Monitor
 from driftguard.monitoring.ledger.schema import WindowRow
+from driftguard.monitoring.windows.grounds import is_pooled
 from driftguard.monitoring.windows.watch import News, Step
 from driftguard.rendering.impact_wording import (
     accuracy_sentence,
     changes_sentence,
     explanation_sentence,
 )
-from driftguard.rendering.wording import headline, size_in_words
+from driftguard.rendering.lead import pooled_sentence
+from driftguard.rendering.wording import headline, p_statement, size_in_words
 
 _BAD_NEWS = ("opened", "worsened")
 
@@ -65,7 +67,8 @@ def _describe(
         plain(changes_sentence(result.prediction_changes)),
         "" if result.harmful else accuracy,
         f"Size of the shift: {size_in_words(result)}, "
-        f"p = {result.p_value:.2g} in the latest {result.n_images} images",
+        f"{p_statement(result.p_value)} in the latest {result.n_images} images",
+        pooled_sentence(result) if is_pooled(step) else "",
         f"Drifting since: {since}",
     ]
 

@@ -21,6 +21,7 @@ from driftguard.rendering.verdict import Verdict
 from driftguard.storage.names import public_name
 
 MIN_FILES = 10  # before their unreadable share is judged
+MAX_FILES_NAMED = 5
 JUMP = 0.1  # above the usual share opens an incident; half of it keeps one open
 JUMP_P_VALUE = 1e-3
 LEAST_USUAL_SHARE = 0.01
@@ -84,11 +85,11 @@ def check_unreadable_share(
     else:
         troubled = excess > JUMP and _chance_of(unreadable, files, usual) < JUMP_P_VALUE
     if troubled:
-        example = session.scalars(
-            select(ImageRow).where(*fresh, ImageRow.problem.is_not(None)).limit(1)
-        ).one()
-        news = f"{figures}\nFor example {plain(f'{example.name}: {example.problem}')}"
-        incidents.open("unreadable", segment.name, news)
+        examples = select(ImageRow).where(*fresh, ImageRow.problem.is_not(None))
+        named = session.scalars(examples.order_by(ImageRow.id).limit(MAX_FILES_NAMED))
+        listed = [plain(f"Unreadable: {file.name}: {file.problem}") for file in named]
+        rest = f"To list them all: driftguard unreadable CONFIG --monitor {segment.monitor}"
+        incidents.open("unreadable", segment.name, "\n".join([figures, *listed, rest]))
     else:
         incidents.close("unreadable", segment.name, figures)
         segment.usual_files += files

@@ -31,7 +31,11 @@ ScoreShards = Callable[[Sequence[Shard]], Iterable["Scores"]]
 
 
 def score_shard(shard: Shard) -> Scores:
-    return load_reference(shard.reference, shard.device).score(shard.items)
+    from driftguard.reference.originals import Originals
+
+    reference, originals = load_reference(shard.reference, shard.device), Originals()
+    scores = reference.score(originals.watching(shard.items))
+    return reference.pairing.with_suspects(scores, originals)
 
 
 def score_in_process(shards: Sequence[Shard]) -> Iterable[Scores]:

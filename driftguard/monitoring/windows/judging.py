@@ -28,6 +28,7 @@ from driftguard.monitoring.ledger.schema import (
 )
 from driftguard.monitoring.ledger.state_folder import StateFolder
 from driftguard.monitoring.references.versions import Versions
+from driftguard.monitoring.windows.grounds import cause_to_show, grounds_of
 from driftguard.monitoring.windows.splitting import (
     Entry,
     Window,
@@ -135,6 +136,7 @@ class WindowJudge:
         scored = sample((e for e in window.entries if e.chunk is not None), monitor.sample)
         scores = self._scores_of(window, scored, reference)
         step = watch.step(state, scores, unreadable_share(window.entries, monitor.sample))
+        step, scores = self._illustrated(step, scores, reference, live=live)
         with self._ledger.begin() as session:
             number = monitor_row(session, monitor.name).windows_judged + 1
 
@@ -176,6 +178,22 @@ class WindowJudge:
         scores = replace(scores, skipped=skipped)
         return scores if self._monitor.keep_pixels else scores.without_pixels()
 
+    def _illustrated(
+        self, step: Step, scores: Scores, reference: Reference, *, live: bool
+    ) -> tuple[Step, Scores]:
+        """The scores keep the close-up, so that the report can be made again without the file."""
+        from driftguard.reference.originals import Originals
+
+        if not self._monitor.keep_pixels:  # the reference may hold pixels all the same
+            examples = step.grounds.examples.without_pixels()
+            return replace(step, grounds=replace(step.grounds, examples=examples)), scores
+        if step.result.severity == "none" and not (live and step.severity != "none"):
+            return step, scores.with_sampled_close_ups()
+        result, scores = reference.pairing.illustrated(
+            step.result, scores, Originals(self._monitor.source), cause_to_show(step)
+        )
+        return replace(step, result=result), scores
+
     def _advance(
         self, session: Session, window: WindowRow, step: Step, watch: Watch
     ) -> list[IncidentChange]:
@@ -199,6 +217,7 @@ class WindowJudge:
         tell_of_drift(
             incidents, self._monitor, window, step, self._folder.report_link(window.number)
         )
+        window.grounds = grounds_of(step, watch, incidents.find("drift", window.segment))
         check_fit(incidents, window.segment, step.result)
         return incidents.changes
 

@@ -88,7 +88,7 @@ class Watch:
             )
 
         def weigh() -> Weighed:
-            test = SequentialTest(self._reference, self._rule_in(state), self._monitor, findings)
+            test = SequentialTest(self._reference, self.rule_in(state), self._monitor, findings)
             return test.weigh(scores, check, state.evidence, state.memory.since_last_incident())
 
         strict = check(self.rule.gross_p_value) if self._camera else None
@@ -131,7 +131,7 @@ class Watch:
         faults = self._grading.of_kinds(kinds, tolerable=tolerable) if kinds else "none"
         return gravest([state.shift, faults, "page" if state.harm.open else "none"])
 
-    def _rule_in(self, state: WatchState) -> AlertRule:
+    def rule_in(self, state: WatchState) -> AlertRule:
         if self._camera and self.severity(state) == "notice":
             return replace(self.rule, calm_windows=CALM_WINDOWS_TO_END_A_NOTICE)
         return self.rule
