@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from driftguard.impact.by_class import LOWNESS_VARIANCE, USUAL_LOWNESS, Lowness, Quality
 from driftguard.impact.chance import Likeness, excess, units_of
 from driftguard.impact.classifications import UNLABELLED, Classifications
+from driftguard.impact.near_copies import near_copy_groups
 from driftguard.impact.signals import SignalReader, Signals
 from driftguard.impact.trust import Rater
 from driftguard.stats.sample import Rows
@@ -40,7 +41,10 @@ class Examiner:
     def __init__(self, reference: Classifications, accuracy: float, consecutive: bool) -> None:
         rows = _fitted_rows(reference)
         fitted = _take(reference, rows)
-        left_out_together = units = units_of(fitted.images)
+        copies = None
+        if not consecutive and fitted.images.groups is None:
+            copies = near_copy_groups(fitted.images)
+        left_out_together = units = units_of(fitted.images) if copies is None else copies
         if consecutive and fitted.images.groups is None:
             # A frame's neighbours would vouch for it, as they will not for a later one.
             left_out_together = rows * STRETCHES // len(reference.predicted)
@@ -55,6 +59,8 @@ class Examiner:
         as_given = np.argsort(rows)
         self._likeness = Likeness(typicality[as_given], units[as_given], consecutive)
         self._count = len(rows) / self._likeness.reference_effect
+        # A batch from the same source has near copies too.
+        self._least_effect = 1.0 if copies is None else self._likeness.reference_effect
 
         label_count = np.count_nonzero(reference.labels != UNLABELLED)
         # Half a mistake leaves some doubt about a model that made none.
@@ -76,7 +82,8 @@ class Examiner:
         classes = self._reader.class_numbers(batch.predicted)
         trust, typicality = self._rater(signals, classes)
 
-        count = len(order) / self._likeness.effect(typicality[as_given], units)
+        effect = max(self._least_effect, self._likeness.effect(typicality[as_given], units))
+        count = max(1.0, len(order) / effect)
         shares = np.bincount(classes, minlength=len(self._sizes)) / len(order)
         return Evidence(
             doubted=self._doubt(float(np.mean(trust < self._threshold)), count),

@@ -189,7 +189,7 @@ def test_copies_groups_and_runs_count_as_fewer_images(estimator, clean):
     assert width(distinct) < 0.6 * width(repeated)
 
 
-@pytest.mark.parametrize("told_by", ["groups", "time order"])
+@pytest.mark.parametrize("told_by", ["groups", "time order", "nothing"])
 def test_a_frames_neighbours_do_not_make_later_clips_look_novel(classify, told_by):
     def clips(count, seed):
         clip = np.repeat(np.arange(count), 5)
@@ -199,7 +199,7 @@ def test_a_frames_neighbours_do_not_make_later_clips_look_novel(classify, told_b
         return replace(frames, images=replace(frames.images, groups=groups))
 
     impact = estimate(
-        AccuracyEstimator(clips(60, 6)), clips(40, 7), consecutive=told_by != "groups"
+        AccuracyEstimator(clips(60, 6)), clips(40, 7), consecutive=told_by == "time order"
     )
     assert not impact.harmful
     assert abs(impact.loss) < 0.08
