@@ -11,8 +11,9 @@ from benchmarks.impact import tables, tails, trials
 from benchmarks.impact.tasks import TASKS, Pool, pools
 
 SECTIONS = ("comparison", "conditions", "tails")
+REPEATS = {"chosen on": 1, "held out": 3}
 CONDITIONS = {
-    **{logged: partial(trials.usual, logged=logged) for logged in trials.LOGGED[1:]},
+    **{logged: partial(trials.usual, logged=logged) for logged in trials.LOGGED},
     "a small reference": trials.small_reference,
     "a long-tailed reference": trials.long_tailed_reference,
     "changes that the model ignores": trials.ignored_changes,
@@ -36,7 +37,7 @@ def main() -> None:
 
     for part in given.parts:
         if "comparison" in given.sections:
-            batches = run(part, trials.usual)
+            batches = run(part, partial(trials.usual, repeats=REPEATS[part]))
             tables.estimators(f"{part}: mean absolute error, and verdicts", batches)
             tables.breakdown(f"{part}: all", [("all", batches)])
             for column in ("data_set", "model", "kind", "name"):

@@ -10,15 +10,14 @@ from benchmarks.impact.tasks import Pool
 from driftguard import Reference, Scores
 
 SIZE = 200
-REPEATS = 3
 LOGGED = ("probabilities", "probabilities and embeddings", "class and confidence")
 IGNORED = ("mirrored", "moved 2", "turned 15", "covered 18", "noise 50")
 RAREST = 0.02  # the part of its images that a long-tailed reference's rarest class keeps
 
 
-def usual(pools: dict[str, Pool], logged: str = LOGGED[0]) -> Iterator[dict]:
+def usual(pools: dict[str, Pool], logged: str = LOGGED[0], repeats: int = 1) -> Iterator[dict]:
     rng = np.random.default_rng(1)
-    batches = [draw for _ in range(REPEATS) for draw in draws(pools, SIZE, rng)]
+    batches = [draw for _ in range(repeats) for draw in draws(pools, SIZE, rng)]
     return _checked(pools, known_rows(pools["reference"]), batches, logged)
 
 
@@ -33,7 +32,7 @@ def long_tailed_reference(pools: dict[str, Pool]) -> Iterator[dict]:
     rows, classes = known_rows(reference), reference.probabilities.shape[1]
     kept = RAREST ** (rng.permutation(classes) / (classes - 1))
     rows = rows[rng.random(len(rows)) < kept[reference.labels[rows]]]
-    batches = [draw for _ in range(REPEATS) for draw in draws(pools, SIZE, rng)]
+    batches = draws(pools, SIZE, rng)
     return _checked(pools, rows, [draw for draw in batches if draw.kind in ("clean", "class mix")])
 
 
@@ -43,9 +42,7 @@ def ignored_changes(pools: dict[str, Pool]) -> Iterator[dict]:
     pools = pools | {name: clean._replace(scores=pools[name].scores) for name in IGNORED}
     rows = known_rows(clean)
     rows = rows[rows < len(pools[IGNORED[0]].scores)]
-    batches = [
-        Draw("ignored", name, {name: rng.permutation(rows)[:SIZE]}) for name in IGNORED * REPEATS
-    ]
+    batches = [Draw("ignored", name, {name: rng.permutation(rows)[:SIZE]}) for name in IGNORED]
     return _checked(pools, known_rows(pools["reference"]), batches)
 
 
