@@ -10,6 +10,7 @@ from driftguard.console.guard import Fields
 from driftguard.console.rendering import page, redirect
 from driftguard.console.site import Site
 from driftguard.monitoring.ledger.state_folder import exists
+from driftguard.monitoring.links import segment_path
 
 _SIGNED_IN_SECONDS = 30 * 24 * 3600
 _LARGEST = 2**31 - 1  # that PostgreSQL compares with an integer column
@@ -44,6 +45,11 @@ def segment(
 ) -> Response:
     shown = facts.Segment.read(site, monitor, segment, before)
     return page(request, "segment.html", segment=shown, before=before, done=done)
+
+
+@router.get("/segment/{monitor}")
+def segment_shortcut(request: Request, monitor: str, segment: Name = "") -> Response:
+    return redirect(request, segment_path(monitor, segment))
 
 
 @router.get("/incidents/{number}")

@@ -14,6 +14,11 @@ def segment_path(monitor: str, segment: str) -> str:
     return f"segment?{urlencode({'monitor': monitor, 'segment': segment})}"
 
 
+def segment_shortcut(monitor: str, segment: str) -> str:
+    """Leads to `segment_path` without an `&`, which Evidently turns into `&amp;` in a link."""
+    return f"segment/{quote(monitor)}?{urlencode({'segment': segment})}"
+
+
 def incident_path(incident: int) -> str:
     return f"incidents/{incident}"
 

@@ -21,7 +21,7 @@ from driftguard.monitoring.ledger.schema import (
 from driftguard.monitoring.ledger.state_folder import StateFolder, exists
 from driftguard.monitoring.ledger.unreadable import latecomers
 from driftguard.monitoring.ledger.verdicts import stored_verdict
-from driftguard.monitoring.links import console_link, incident_path, segment_path
+from driftguard.monitoring.links import console_link, incident_path, segment_shortcut
 from driftguard.monitoring.pictures import write_pictures
 from driftguard.monitoring.references.versions import Versions
 from driftguard.monitoring.summaries import metrics_state, summary_of
@@ -90,7 +90,7 @@ class Publisher:
         return Links(
             report=self._folder.report_link(window.number),
             incident=console_link(self._config, incident_path(incident.id)) if incident else None,
-            segment=console_link(self._config, segment_path(window.monitor, window.segment)),
+            segment=console_link(self._config, segment_shortcut(window.monitor, window.segment)),
             fleet=console_link(self._config),
         )
 

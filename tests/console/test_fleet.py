@@ -10,6 +10,7 @@ import pytest
 from driftguard.monitoring.config.file import load_config
 from driftguard.monitoring.fleet import monitor_status
 from driftguard.monitoring.ledger.database import Ledger
+from driftguard.monitoring.links import segment_shortcut
 from driftguard.monitoring.run import run_monitor
 from tests.console.served import ODD, plant, served, states, submit
 from tests.monitored_site import DAY, HOUR, MINUTE, Site
@@ -29,6 +30,13 @@ def test_the_broken_camera_comes_first_with_its_cause(client):
     text = client.get("/").text
     assert "1 of 2 segments needs attention" in text and "The images are blurred" in text
     assert "JST" in text and "UTC" not in text
+
+
+def test_a_link_without_an_ampersand_leads_to_a_segments_page(client):
+    shortcut = segment_shortcut("line", ODD)
+    page = client.get(f"/{shortcut}", follow_redirects=True)
+    assert "&" not in shortcut
+    assert (page.status_code, dict(page.url.params)) == (200, {"monitor": "line", "segment": ODD})
 
 
 def test_nothing_is_called_healthy_once_passes_stop(site):
