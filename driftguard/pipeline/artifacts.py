@@ -15,6 +15,7 @@ from driftguard.monitoring.alerting.messages import format_time
 from driftguard.monitoring.config.secrets import describe_error
 from driftguard.pipeline.markdown import filled_table, is_web, link, table, text
 from driftguard.pipeline.segment_states import states_table, tally
+from driftguard.rendering.wording import GRADE_NAMES, clipped, grade, headline, size
 
 if TYPE_CHECKING:
     from driftguard.monitoring.config.file import Config
@@ -86,8 +87,8 @@ def _of_the_windows(outcome: PassOutcome, zone: ZoneInfo) -> list[str]:
         ),
     )
     if lead.result.status != "ok" or lead.result.harmful or lead.harm:
-        subject = f"{lead.segment}: " if lead.segment else ""
-        parts += _verdict(lead.result, lead.harm, f"### {text(subject)}")
+        subject = f"{text(clipped(lead.segment))}: " if lead.segment else ""
+        parts += _verdict(lead.result, lead.harm, f"### {subject}")
         parts += _examples(lead.result) if is_news(lead) else []
     report = lead.report_link
     shown = link("open", report) if is_web(report) else text(report)
@@ -96,7 +97,6 @@ def _of_the_windows(outcome: PassOutcome, zone: ZoneInfo) -> list[str]:
 
 def _verdict(result: Result, episode: HarmEpisode | None = None, start: str = "## ") -> list[str]:
     from driftguard.rendering.model_wording import summary_within
-    from driftguard.rendering.wording import headline
 
     return [f"{start}{headline(result, episode)}", text(summary_within(result, episode))]
 
@@ -122,7 +122,6 @@ def _pictures(title: str, examples: Sequence[Example]) -> list[str]:
 
 def _windows(windows: Sequence[JudgedWindow], zone: ZoneInfo) -> str:
     from driftguard.rendering.model_wording import estimate
-    from driftguard.rendering.wording import GRADE_NAMES, clipped, grade, size
 
     columns = {
         "Window": [link(str(w.number), w.report_link) for w in windows],

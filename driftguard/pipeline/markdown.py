@@ -11,10 +11,11 @@ def text(words: str) -> str:
 
 
 def link(words: str, url: str | None) -> str:
-    """A browser follows no link from a page to a file or to a bucket, so those stay words."""
-    if url and is_web(url):
-        return f"[{text(words)}]({quote(url, safe='/:%?=&#+')})"
-    return text(words)
+    """`words` are ours and not a user's, since the UI undoes no escapes inside a link.
+
+    A browser follows no link from a page to a file or to a bucket, so those stay words.
+    """
+    return f"[{words}]({quote(url, safe='/:%?=&#+')})" if url and is_web(url) else words
 
 
 def is_web(url: str) -> bool:

@@ -25,13 +25,11 @@ def tally(segments: Sequence[SegmentState]) -> str:
 def states_table(segments: Sequence[SegmentState], config: Config, zone: ZoneInfo) -> list[str]:
     listed, others = segments[:_MOST_ROWS], segments[_MOST_ROWS:]
     columns = {
-        "Segment": [_name(each, config) for each in listed],
+        "Segment": [text(clipped(each.segment)) for each in listed],
         "State": [STATE_NAMES[each.state] for each in listed],
-        "Cause": [_cause(each, config) for each in listed],
+        "Cause": [text(each.cause) for each in listed],
         "Since": [format_time(each.since, zone) if each.since else "" for each in listed],
-        "Latest window": [
-            format_time(each.window.end_time, zone) if each.window else "" for each in listed
-        ],
+        "Console": [_links(each, config) for each in listed],
     }
     parts = [filled_table(columns)]
     if others:
@@ -41,12 +39,10 @@ def states_table(segments: Sequence[SegmentState], config: Config, zone: ZoneInf
     return parts
 
 
-def _name(state: SegmentState, config: Config) -> str:
-    page = console_link(config, segment_path(state.monitor, state.segment))
-    return link(clipped(state.segment or "All images"), page)
-
-
-def _cause(state: SegmentState, config: Config) -> str:
-    if state.incident is None:
-        return text(state.cause)
-    return link(clipped(state.cause), console_link(config, incident_path(state.incident.id)))
+def _links(state: SegmentState, config: Config) -> str:
+    if not config.console_url:
+        return ""
+    paths = {"history": segment_path(state.monitor, state.segment)}
+    if state.incident:
+        paths["incident"] = incident_path(state.incident.id)
+    return ", ".join(link(words, console_link(config, path)) for words, path in paths.items())

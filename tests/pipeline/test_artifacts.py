@@ -52,4 +52,4 @@ def test_a_thousand_segments_are_all_counted_and_the_worst_listed_as_text(tmp_pa
     assert "And 950 more (Silent: 10, Healthy: 940)." in markdown
     assert len(markdown) < 15_000
     html = MarkdownIt("js-default", {"html": True}).render(markdown)
-    assert html.count(">a|b) &lt;img src=x&gt; ![x](y) *z*</a></td>\n<td>Silent</td>") == 50
+    assert html.count(">a|b) &lt;img src=x&gt; ![x](y) *z*</td>\n<td>Silent</td>") == 50

@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 
@@ -73,11 +74,13 @@ def test_every_pass_leaves_the_state_of_all_segments(prefect_api, make_site):
     site.configure(source="typo")
     failed = artifact_of_a_pass()
 
-    west = f"[west]({console}/segment?monitor={site.name}&segment=west)"
+    history = f"[history]({console}/segment?monitor={site.name}&segment=west)"
     for artifact in (of_the_healthy, still_broken, idle, failed):
         assert artifact.splitlines()[0].endswith("Fault: 1, Healthy: 1")
-        assert f"| {west} | Fault | [The images are blurred]({console}/incidents/1) |" in artifact
-        assert artifact.index("[west]") < artifact.index("[east]")
+        west, east = re.findall(r"^\| (?:west|east) .*", artifact, re.MULTILINE)
+        assert west.startswith("| west | Fault | The images are blurred |")
+        assert west.endswith(f"| {history}, [incident]({console}/incidents/1) |")
+        assert east.startswith("| east | Healthy |")
         assert "data:image" not in artifact
     assert failed.startswith("## The pass failed.") and "typo" in failed
 
