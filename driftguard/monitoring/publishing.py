@@ -2,10 +2,12 @@
 
 from dataclasses import replace
 from datetime import datetime
+from functools import cached_property
 
 from sqlalchemy import select
 
 from driftguard.monitoring.config.file import Config, Monitor
+from driftguard.monitoring.fleet import monitor_status
 from driftguard.monitoring.ledger.database import Ledger
 from driftguard.monitoring.ledger.incident_windows import incident_of
 from driftguard.monitoring.ledger.retention import (
@@ -15,7 +17,6 @@ from driftguard.monitoring.ledger.retention import (
 )
 from driftguard.monitoring.ledger.schema import (
     WindowRow,
-    latest_windows,
     newest_windows,
 )
 from driftguard.monitoring.ledger.state_folder import StateFolder, exists
@@ -24,11 +25,11 @@ from driftguard.monitoring.ledger.verdicts import stored_verdict
 from driftguard.monitoring.links import console_link, incident_path, segment_shortcut
 from driftguard.monitoring.pictures import write_pictures
 from driftguard.monitoring.references.versions import Versions
-from driftguard.monitoring.summaries import metrics_state, summary_of
+from driftguard.monitoring.summaries import metrics_state, segment_summary, summary_of
 from driftguard.monitoring.windows.grounds import cause_shown, held_open_of, pooled_of
 from driftguard.reference.criteria import Criteria
 from driftguard.reference.result import Result
-from driftguard.rendering.context import MonitorContext
+from driftguard.rendering.context import MonitorContext, SegmentSummary
 from driftguard.reporting.dashboard import prune_windows, publish_window
 from driftguard.reporting.links import Links
 from driftguard.reporting.prometheus import write_metrics
@@ -84,6 +85,12 @@ class Publisher:
             states = [metrics_state(session, name) for name in self._config.monitors]
         write_metrics(self._config.metrics, states)
 
+    @cached_property
+    def _segments(self) -> list[SegmentSummary]:
+        with self._ledger.reading() as session:
+            states = monitor_status(session, self._monitor, self._now).segments
+            return [segment_summary(state) for state in states]
+
     def _links(self, window: WindowRow) -> Links:
         with self._ledger.reading() as session:
             incident = incident_of(session, window)
@@ -125,7 +132,6 @@ class Publisher:
                 WindowRow.number <= window.number, WindowRow.backfill == window.backfill
             )
             history = session.scalars(earlier.limit(HISTORY_WINDOWS)).all()
-            others = latest_windows(session, window.monitor, WindowRow.end_time <= window.end_time)
             late = latecomers(session, window) if window.result["skipped"] else {}
         return MonitorContext(
             monitor=window.monitor,
@@ -135,9 +141,8 @@ class Publisher:
             end=window.end_time,
             reference_version=window.reference_version,
             history=[summary_of(row) for row in reversed(history)],
-            segments=[
-                summary_of(window if row.segment == window.segment else row) for row in others
-            ],
+            segments=self._segments,
+            surveyed=self._now,
             drift_started=window.drift_started,
             alerting=window.alerting,
             harm=summary_of(window).harm,

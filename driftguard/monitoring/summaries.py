@@ -6,6 +6,7 @@ from sqlalchemy.orm import Session
 from driftguard.impact.impact import Impact
 from driftguard.monitoring.alerting.delivery import undelivered
 from driftguard.monitoring.alerting.incidents import open_incidents
+from driftguard.monitoring.fleet import STATE_NAMES, SegmentState
 from driftguard.monitoring.ledger.schema import (
     LEAST_SHARE_LABELLED,
     MonitorRow,
@@ -14,7 +15,7 @@ from driftguard.monitoring.ledger.schema import (
     latest_windows,
 )
 from driftguard.monitoring.ledger.verdicts import harm_of, stored_verdict
-from driftguard.rendering.context import WindowSummary
+from driftguard.rendering.context import SegmentSummary, WindowSummary
 from driftguard.reporting.prometheus import MonitorState
 
 
@@ -36,6 +37,16 @@ def metrics_state(session: Session, monitor: str) -> MonitorState:
         undelivered_alerts=len(undelivered(session, monitor)),
         hurt={each.name or None for each in segments if each.harm and each.harm.get("open")},
         measured=[summary_of(window) for window in measured],
+    )
+
+
+def segment_summary(segment: SegmentState) -> SegmentSummary:
+    return SegmentSummary(
+        name=segment.segment or None,
+        state=segment.state,
+        state_name=STATE_NAMES[segment.state],
+        cause=segment.cause,
+        window=summary_of(segment.window) if segment.window else None,
     )
 
 

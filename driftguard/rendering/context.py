@@ -67,6 +67,17 @@ class WindowSummary:
 
 
 @dataclass(frozen=True)
+class SegmentSummary:
+    """As the console gives it, so an incident counts whichever window opened it."""
+
+    name: str | None
+    state: str  # a key of the fleet's STATE_NAMES
+    state_name: str
+    cause: str
+    window: WindowSummary | None  # the latest
+
+
+@dataclass(frozen=True)
 class MonitorContext:
     monitor: str
     segment: str | None
@@ -75,7 +86,8 @@ class MonitorContext:
     end: datetime
     reference_version: int
     history: Sequence[WindowSummary]  # this segment's recent windows, oldest first, this one too
-    segments: Sequence[WindowSummary]  # the latest window of each segment
+    segments: Sequence[SegmentSummary]  # worst first
+    surveyed: datetime  # when the segments were in those states
     drift_started: datetime | None
     alerting: bool  # an incident is open
     harm: HarmEpisode | None = None

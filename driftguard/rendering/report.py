@@ -13,7 +13,7 @@ from PIL import Image
 from driftguard.impact.impact import INTERVAL_RATE
 from driftguard.rendering import charts, model_wording, pair_wording, wording
 from driftguard.rendering.accuracy_chart import accuracy_chart
-from driftguard.rendering.context import MonitorContext, WindowSummary
+from driftguard.rendering.context import MonitorContext
 from driftguard.rendering.impact_wording import explanation_sentence
 from driftguard.rendering.lead import latecomers_sentence, lead
 from driftguard.rendering.verdict import Verdict
@@ -40,7 +40,7 @@ def render_report(result: Verdict, context: MonitorContext | None = None) -> str
         explanation=explanation_sentence(first.verdict.explained_by),
         history=history,
         accuracy=accuracy_chart(history, zone),
-        segments=sorted(context.segments, key=_urgency) if context else [],
+        segments=context.segments if context else [],
         reasons=Counter(file.reason for file in result.skipped).most_common(_MOST_REASONS),
         most_examples=_MOST_EXAMPLES,
         most_rows=_MOST_ROWS,
@@ -67,11 +67,6 @@ def _png_uri(png: bytes) -> str:
 
 def _jpeg_size(jpeg: bytes) -> tuple[int, int]:
     return Image.open(io.BytesIO(jpeg), formats=["JPEG"]).size
-
-
-def _urgency(window: WindowSummary) -> tuple[int, float]:
-    grades = ("harm", "drift", "notice", "held", "insufficient_data", "ok")
-    return grades.index(wording.shade(window)), -window.net_effect
 
 
 @cache

@@ -1,10 +1,11 @@
 """Reports, the dashboard, metrics and retention."""
 
+import re
 from pathlib import Path
 
 import pandas as pd
 
-from tests.monitored_site import DAY, NOON, Site
+from tests.monitored_site import DAY, HOUR, MINUTE, NOON, Site
 from tests.services import HOST, free_port
 
 
@@ -25,6 +26,20 @@ def test_publishing_again_changes_nothing(site):
     assert not site.run().warnings
     assert snapshots(site) == before
     assert report.exists()
+
+
+def test_a_report_shows_a_camera_broken_whose_window_ended_later(tmp_path):
+    site = Site(tmp_path, {"console_url": "https://ops.example"}, ("east", "west", "yard"))
+    site.add(10, "east", at=NOON)
+    site.add(10, "west", blur=True, at=NOON + MINUTE)
+
+    east, _ = site.run(NOON + HOUR).windows
+
+    rows = re.findall(r'"name">(\w+)</td>\s*<td><span [^>]*>(.*?)<', Path(east.report).read_text())
+    assert rows == [("west", "Fault"), ("yard", "No verdict yet"), ("east", "Healthy")]
+    calm, broken = (path.read_text() for path in snapshots(site))
+    assert "(https://ops.example/segment/line?segment=east)" in calm
+    assert "(https://ops.example/incidents/1)" in broken and "/incidents/" not in calm
 
 
 def test_a_dashboard_that_is_down_delays_no_alert_and_is_caught_up(tmp_path, webhook):

@@ -11,7 +11,7 @@ from driftguard.diagnosis.cause import Cause, Explanation
 from driftguard.features.close_ups import CloseUp
 from driftguard.impact.impact import Impact, PredictionChange
 from driftguard.reference.result import Result
-from driftguard.rendering.context import MonitorContext, WindowSummary
+from driftguard.rendering.context import MonitorContext, SegmentSummary, WindowSummary
 from driftguard.rendering.verdict import (
     Example,
     ExampleImages,
@@ -162,6 +162,12 @@ def summary(result, segment=None, hour=0):
     )
 
 
+def standing(window):
+    state = {"ok": "healthy", "drift": "fault", "insufficient_data": "waiting"}[window.status]
+    state = "fault" if window.harm or window.harmful else state
+    return SegmentSummary(window.segment, state, state.title(), window.cause or "", window)
+
+
 def context(result, segment=None, hour=0, **changes):
     window = summary(result, segment, hour)
     plain = MonitorContext(
@@ -172,7 +178,8 @@ def context(result, segment=None, hour=0, **changes):
         end=window.end,
         reference_version=3,
         history=[window],
-        segments=[window],
+        segments=[standing(window)],
+        surveyed=window.end,
         drift_started=None,
         alerting=False,
     )

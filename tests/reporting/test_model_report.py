@@ -23,6 +23,7 @@ from tests.reporting.results import (
     harmless,
     healthy,
     impact,
+    standing,
     summary,
 )
 
@@ -78,11 +79,11 @@ def test_the_answer_gives_the_reason_for_the_severity_once(result, word, reason)
 )
 def test_harm_never_reads_as_an_all_clear(show, result, episode, reason):
     window = replace(summary(result, "east"), harm=episode)
-    monitor = context(result, "east", history=[window], segments=[window], harm=episode)
+    monitor = context(result, "east", history=[window], segments=[standing(window)], harm=episode)
     page = show(render_report(result, replace(monitor, alerting=True)))
 
     assert page.inner_text("h1") == "The model is losing accuracy"
-    assert page.locator(".badge").all_inner_texts() == ["Model hurt"] * 2
+    assert page.locator(".badge").all_inner_texts() == ["Model hurt", "Fault"]
     assert reason in text(page, "#model")
     assert page.locator(".ok, .notice, .note").count() == 0
 

@@ -25,6 +25,7 @@ from tests.reporting.results import (
     empty,
     harmful,
     healthy,
+    standing,
     summary,
 )
 
@@ -33,7 +34,8 @@ def incident(result, segment="east"):
     """Six healthy hours, then three of drift."""
     hours = [healthy()] * 6 + [result] * 3
     history = [summary(each, segment, hour) for hour, each in enumerate(hours)]
-    segments = [summary(healthy(), "west"), summary(empty(), "yard"), history[-1]]
+    latest = [history[-1], summary(empty(), "yard"), summary(healthy(), "west")]
+    segments = [standing(window) for window in latest]
     started = START + timedelta(hours=6)
     return context(result, segment, 8, history=history, segments=segments, drift_started=started)
 
@@ -214,7 +216,9 @@ def test_the_size_is_bounded_whatever_the_batch():
     examples = (Example(long, 0.01, noise.getvalue()),) * 1000
     result = drifted(n_images=10**7, skipped=skipped, examples=ExampleImages(examples, examples))
     windows = [summary(result, f"{long}{hour}", hour) for hour in range(3000)]
-    html = render_report(result, context(result, "east", history=windows, segments=windows))
+    html = render_report(
+        result, context(result, "east", history=windows, segments=[*map(standing, windows)])
+    )
     assert len(html.encode()) < 1_000_000
     assert "100,000 files skipped" in html
 
