@@ -18,7 +18,13 @@ from driftguard.impact.impact import Impact
 from driftguard.rendering.context import HarmEpisode, MonitorContext
 from driftguard.rendering.model_wording import summary_within
 from driftguard.rendering.verdict import Verdict
-from driftguard.rendering.wording import GRADE_NAMES, encodable, grade, status_or_harm
+from driftguard.rendering.wording import (
+    GRADE_NAMES,
+    INCIDENT_OPEN,
+    encodable,
+    grade,
+    status_or_harm,
+)
 from driftguard.reporting import widgets, window_keys
 from driftguard.reporting.links import Links
 
@@ -36,7 +42,7 @@ GRADES = {
     "ok": GRADE_NAMES["ok"],
     "notice": GRADE_NAMES["notice"],
     "page": "Page",
-    "held": "Incident still open",
+    "held": INCIDENT_OPEN,
     "insufficient_data": GRADE_NAMES["insufficient_data"],
 }
 _TEST_STATUSES: dict[str, TestStatus] = {
