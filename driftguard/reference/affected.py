@@ -27,6 +27,7 @@ _TINTS = [AT["red_tint"], AT["blue_tint"]]
 _TRAIT_TOLERANCE = 0.02
 # In the reference's standard deviations. A clean batch seldom reaches either.
 _ODD_BATCH, _ODD_IMAGE = 0.5, 5.0
+_CHANCE_OF_A_PLACE = 1.5  # its change has no sign, and is the largest of several
 
 
 class Affected:
@@ -35,14 +36,15 @@ class Affected:
 
     def by(self, kind: CauseKind | None, batch: Scores) -> Floats | None:
         """For each image, in the reference's standard deviations; None where nothing tells."""
-        if kind is None or (blocks := self._blocks(batch)) is None:
+        if kind is None or (moves := self._moves(batch)) is None:
             return None
+        return self._by(kind, batch, moves)
+
+    def _by(self, kind: CauseKind, batch: Scores, moves: Floats) -> Floats | None:
         if kind in ("obstruction", "moved"):
-            maps = self._change_maps(blocks["layout"])
+            maps = self._change_maps(batch.table.block("layout"))
             where = _spot(self.change_map(batch)) if kind == "obstruction" else ...
             return np.asarray(maps.transpose(1, 2, 0)[where].reshape(-1, len(batch)).mean(axis=0))
-        middle, spread = self._usual
-        moves = (traits_of(blocks) - middle) / spread
         if kind in ("color", "channel_order"):
             way = moves[:, _TINTS].mean(axis=0)
             return np.asarray(moves[:, _TINTS] @ way / (np.linalg.norm(way) or 1))
@@ -55,16 +57,15 @@ class Affected:
 
     def suspects(self, batch: Scores) -> list[int]:
         """Before any verdict: the worst image by each of the faults that the batch hints at."""
-        hints = []
+        if (moves := self._moves(batch)) is None:
+            return []
+        hints, odd_batch = [], max(_ODD_BATCH, 3 / np.sqrt(len(batch)))
         kinds: list[CauseKind] = [*_SYMPTOMS, "color", "obstruction"]
         for kind in kinds:
-            if (moves := self.by(kind, batch)) is None:
-                return []
-            # A place's change has no sign, so chance alone gives it about one deviation.
-            moves = moves - 1.5 * (kind == "obstruction")
-            chance = 3 / np.sqrt(len(batch))
-            oddness = max(moves.mean() / max(_ODD_BATCH, chance), moves.max() / _ODD_IMAGE)
-            hints.append((oddness, int(moves.argmax())))
+            if (extent := self._by(kind, batch, moves)) is not None:
+                extent = extent - _CHANCE_OF_A_PLACE * (kind == "obstruction")
+                oddness = max(extent.mean() / odd_batch, extent.max() / _ODD_IMAGE)
+                hints.append((oddness, int(extent.argmax())))
         return [*dict.fromkeys(row for odd, row in sorted(hints, reverse=True) if odd > 1)]
 
     def change_map(self, batch: Scores) -> NDArray[np.float64]:
@@ -73,22 +74,28 @@ class Affected:
         return np.asarray(self._change_maps(mean)[0], np.float64)
 
     def _change_maps(self, layouts: Floats) -> Floats:
-        usual = self._reference["layout"]
-        spread = usual.std(axis=0) + layout.BLOCK.tolerances(usual)
-        moves = np.abs(layouts - usual.mean(axis=0)) / spread
+        middle, spread = self._usual_layout
+        moves = np.abs(layouts - middle) / spread
         maps = [
             np.kron(layout.grid(moves, name), np.ones((MAP_SIDE // side,) * 2))
             for name, (side, _) in layout.GRIDS.items()
         ]
         return np.asarray(np.max(maps, axis=0))
 
-    def _blocks(self, batch: Scores) -> Blocks | None:
-        if all(name in self._reference and name in batch.table for name in NEEDED_BLOCKS):
-            return {name: batch.table.block(name) for name in NEEDED_BLOCKS}
-        return None
+    def _moves(self, batch: Scores) -> Floats | None:
+        if not all(name in self._reference and name in batch.table for name in NEEDED_BLOCKS):
+            return None
+        middle, spread = self._usual_traits
+        traits = traits_of({name: batch.table.block(name) for name in NEEDED_BLOCKS})
+        return (traits - middle) / spread
 
     @cached_property
-    def _usual(self) -> tuple[Floats, Floats]:
+    def _usual_layout(self) -> tuple[Floats, Floats]:
+        usual = self._reference["layout"]
+        return usual.mean(axis=0), usual.std(axis=0) + layout.BLOCK.tolerances(usual)
+
+    @cached_property
+    def _usual_traits(self) -> tuple[Floats, Floats]:
         traits = traits_of(self._reference)
         return np.median(traits, axis=0), traits.std(axis=0) + _TRAIT_TOLERANCE
 

@@ -19,7 +19,7 @@ _SHOWN_BY: dict[CauseKind | None, CropKind] = {
     "compression": "flat",
     None: "textured",
 }
-_AREA_SIDE = 340  # pixels at most, in the crop of a covered area
+_AREA_SIDE = 256  # pixels at most, in the crop of a covered area: more could swell a report
 _AREA_MARGIN = 0.04
 
 

@@ -7,6 +7,10 @@ from driftguard.rendering.context import HeldOpen, MonitorContext
 from driftguard.rendering.verdict import Verdict
 
 _MOST_WINDOWS_NAMED = 3
+_NEAR_MISS = (
+    "These images seem to differ from the reference, but not surely enough for an alert. "
+    "If the next windows agree, one follows."
+)
 
 
 class Lead(NamedTuple):
@@ -36,7 +40,10 @@ def lead(result: Verdict, context: MonitorContext | None) -> Lead:
         calm = "shows no drift" if grade == "ok" else "shows no fault"
         grade, badge = "held", wording.INCIDENT_OPEN
         headline = f"This window {calm}, but the incident is open"
-    return Lead(result, grade, badge, headline, model_wording.findings(result), why)
+    findings = model_wording.findings(result)
+    if context and result.near_miss and not result.causes and result.kl_threshold is None:
+        findings = [_NEAR_MISS]  # its summary gives alpha, which a monitor varies
+    return Lead(result, grade, badge, headline, findings, why)
 
 
 def pooled_sentence(pooled: Verdict) -> str:

@@ -12,10 +12,12 @@ import pytest
 from PIL import Image
 
 from driftguard.diagnosis.cause import Cause, CauseKind
+from driftguard.features.close_ups import CloseUp, png
 from driftguard.features.views import PREVIEW_SIDE
 from driftguard.images.item import Skipped
+from driftguard.reference.cropping import area_crops
 from driftguard.rendering.report import render_report
-from driftguard.rendering.verdict import Example, ExampleImages, TestFigures
+from driftguard.rendering.verdict import Example, ExampleImages, Pair, Shown, TestFigures
 from driftguard.rendering.wording import period
 from tests.reporting.results import (
     MARKUP,
@@ -144,8 +146,14 @@ def test_an_open_incident_is_mentioned_when_the_window_itself_is_ok():
 
 def test_a_fault_of_the_whole_frame_is_not_drawn_as_a_spot(show):
     page = show(render_report(drifted()))
-    assert "whole picture" in page.inner_text("#heatmaps")
-    assert page.locator(".frame").count() == 0
+    assert (page.locator(".patches").count(), page.locator(".frame").count()) == (1, 0)
+
+
+def test_a_monitors_near_miss_does_not_lead_with_its_alpha(show):
+    result = replace(healthy(), p_value=0.005, alpha=1e-4, effect=0.3, summary="For alpha 0.0001.")
+    page = show(render_report(result, context(result)))
+    assert "not surely enough for an alert" in page.inner_text("#verdict")
+    assert "0.0001" not in page.inner_text("#verdict") and "0.0001" in page.inner_text("#alpha")
 
 
 def test_an_image_is_enlarged_and_put_back_by_mouse_and_by_keyboard(show):
@@ -214,12 +222,17 @@ def test_the_size_is_bounded_whatever_the_batch():
     pixels = np.random.default_rng(0).integers(0, 256, (PREVIEW_SIDE, PREVIEW_SIDE, 3), np.uint8)
     Image.fromarray(pixels).save(noise, "JPEG", quality=90)
     examples = (Example(long, 0.01, noise.getvalue()),) * 1000
-    result = drifted(n_images=10**7, skipped=skipped, examples=ExampleImages(examples, examples))
+    frame = np.random.default_rng(0).integers(0, 256, (340, 340, 3), np.uint8)
+    picture = CloseUp.of(Image.fromarray(frame)).picture
+    crop = area_crops((0, 0, 1, 1), picture, picture).after
+    shown = Shown(long, (340, 340), True, picture, crop.area, png(crop.image))
+    pair = Pair("obstruction", shown, shown, "covered", True)
+    result = drifted(n_images=10**7, skipped=skipped, examples=ExampleImages(examples, examples, pair))
     windows = [summary(result, f"{long}{hour}", hour) for hour in range(3000)]
     html = render_report(
         result, context(result, "east", history=windows, segments=[*map(standing, windows)])
     )
-    assert len(html.encode()) < 1_000_000
+    assert len(html.encode()) < 1_500_000
     assert "100,000 files skipped" in html
 
 
