@@ -18,6 +18,7 @@ from evidently.legacy.renderers.html_widgets import (
 from driftguard.rendering import model_wording
 from driftguard.rendering.context import HarmEpisode, MonitorContext
 from driftguard.rendering.impact_wording import explanation_sentence
+from driftguard.rendering.lead import lead
 from driftguard.rendering.report import jpeg_uri
 from driftguard.rendering.verdict import Example, PlotData, Verdict
 from driftguard.rendering.wording import (
@@ -25,7 +26,6 @@ from driftguard.rendering.wording import (
     encodable,
     figure,
     grade,
-    headline,
     p_figure,
     percent,
     period,
@@ -39,10 +39,11 @@ _MOST_SKIPPED = 20
 
 
 def for_result(
-    result: Verdict, subject: str, *, pictures: bool = True, episode: HarmEpisode | None = None
+    result: Verdict, subject: str, *, pictures: bool = True, context: MonitorContext | None = None
 ) -> list[BaseWidgetInfo]:
-    title = inert(f"{subject}: {headline(result, episode).lower()}")
-    findings = model_wording.findings(result)
+    first, episode = lead(result, context), context.harm if context else None
+    title = inert(f"{subject}: {first.headline.lower()}")
+    findings = [*first.findings, *filter(None, [first.incident])]
     paragraphs = [f"#### {markdown_text(findings[0])}"]
     paragraphs += [markdown_text(shortened(text)) for text in (*findings[1:], *result.notes)]
     widgets = [
@@ -75,7 +76,7 @@ def for_window(result: Verdict, context: MonitorContext, links: Links) -> list[B
     subject = " / ".join(filter(None, [context.monitor, context.segment]))
     # The UI holds every snapshot in memory, so only those worth looking into carry pictures.
     pictures = result.status == "drift" or result.harmful
-    widgets = for_result(result, subject, pictures=pictures, episode=context.harm)
+    widgets = for_result(result, subject, pictures=pictures, context=context)
     rows = [
         ("Window", period(context.start, context.end, context.zone)),
         ("Reference", f"Version {context.reference_version}, {result.reference.id}"),

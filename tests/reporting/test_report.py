@@ -227,7 +227,9 @@ def test_the_size_is_bounded_whatever_the_batch():
     crop = area_crops((0, 0, 1, 1), picture, picture).after
     shown = Shown(long, (340, 340), True, picture, crop.area, png(crop.image))
     pair = Pair("obstruction", shown, shown, "covered", True)
-    result = drifted(n_images=10**7, skipped=skipped, examples=ExampleImages(examples, examples, pair))
+    result = drifted(
+        n_images=10**7, skipped=skipped, examples=ExampleImages(examples, examples, pair)
+    )
     windows = [summary(result, f"{long}{hour}", hour) for hour in range(3000)]
     html = render_report(
         result, context(result, "east", history=windows, segments=[*map(standing, windows)])
