@@ -23,7 +23,7 @@ Json = dict[str, Any]
 router = APIRouter()
 
 
-@router.get("/health")
+@router.api_route("/health", methods=["GET", "HEAD"])
 def health(site: TheSite) -> Response:
     with site.ledger.reading() as session:
         session.execute(select(IncidentRow.id).limit(1))

@@ -7,7 +7,6 @@ from sqlalchemy.exc import DBAPIError
 from starlette.exceptions import HTTPException
 
 from driftguard.console import acting, api, files, pages
-from driftguard.console.access import Access
 from driftguard.console.guard import guard
 from driftguard.console.rendering import compile_templates, page
 from driftguard.console.site import NotFound, Site
@@ -15,10 +14,10 @@ from driftguard.errors import DriftguardError
 from driftguard.monitoring.config.secrets import describe_error
 
 
-def create_app(site: Site, access: Access) -> FastAPI:
+def create_app(site: Site) -> FastAPI:
     # FastAPI's own docs load scripts from other hosts, and its redirects know of no prefix.
     app = FastAPI(openapi_url=None, redirect_slashes=False)
-    app.state.site, app.state.access = site, access
+    app.state.site = site
     app.middleware("http")(guard)
     for module in (pages, acting, files, api):
         app.include_router(module.router)

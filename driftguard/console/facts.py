@@ -109,6 +109,7 @@ class Incident:
     monitor: Monitor
     row: IncidentRow
     windows: Sequence[WindowRow]  # newest first
+    superseded: bool  # by a later drift incident, which accepting would close unseen
     last_before: WindowRow | None  # the segment's last window from before the trouble
     in_use: VersionRow | None
     snoozes: dict[str, datetime]
@@ -123,12 +124,16 @@ class Incident:
             earlier = earlier.where(WindowRow.end_time <= row.opened)
             if windows:
                 earlier = earlier.where(WindowRow.number < windows[-1].number, ~WindowRow.alerting)
+            later = select(IncidentRow.id).filter_by(
+                monitor=row.monitor, segment=row.segment, kind="drift"
+            )
             actions = select(ActionRow).filter_by(monitor=row.monitor, incident_id=row.id)
             actions = actions.where(ActionRow.time >= row.opened).order_by(ActionRow.id.desc())
             return cls(
                 site.monitor(row.monitor),
                 row,
                 windows,
+                session.scalar(later.where(IncidentRow.id > row.id).limit(1)) is not None,
                 session.scalar(earlier.limit(1)),
                 _in_use(session, row.monitor, row.segment),
                 _snoozes(session, row.monitor, row.segment),
@@ -138,7 +143,7 @@ class Incident:
     @property
     def acceptable(self) -> list[int]:
         """The windows on offer as normal: none once another reference has taken over."""
-        if self.in_use is None or (self.row.closed and not self.row.false_alarm):
+        if self.in_use is None or self.superseded or (self.row.closed and not self.row.false_alarm):
             return []
         judged = (w for w in self.windows if w.reference_version == self.in_use.number)
         return sorted(window.number for window in judged if window.result["n_images"])

@@ -74,6 +74,8 @@ def _last_preview(scores: str, _judged: object) -> bytes | None:
     try:
         file = pq.ParquetFile(pa.BufferReader(read_bytes(scores)))
         previews = file.read(["preview"], use_threads=False)["preview"].drop_null()
-    except (NoSuchFile, pa.ArrowException):
+    except ConnectionError:  # which is not to be remembered
+        raise
+    except (OSError, KeyError, pa.ArrowException):
         return None
     return bytes(previews[-1].as_py()) if len(previews) else None

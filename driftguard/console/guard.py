@@ -5,6 +5,7 @@ from typing import Annotated
 from urllib.parse import parse_qsl
 
 from fastapi import Depends, HTTPException, Request, Response
+from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import JSONResponse, PlainTextResponse, RedirectResponse
 
 from driftguard.console.access import Access, matches
@@ -25,6 +26,7 @@ _HEADERS = {
 
 
 async def guard(request: Request, route: Callable[[Request], Awaitable[Response]]) -> Response:
+    await run_in_threadpool(request.app.state.site.reload)
     response = _refusal(request) or await route(request)
     for name, value in _HEADERS.items():
         response.headers.setdefault(name, value)
@@ -32,7 +34,7 @@ async def guard(request: Request, route: Callable[[Request], Awaitable[Response]
 
 
 def _refusal(request: Request) -> Response | None:
-    access: Access = request.app.state.access
+    access: Access = request.app.state.site.access
     headers, scope = request.headers, request.scope
     if not access.knows_host(headers.get("host", "")):
         return PlainTextResponse("Unknown host. Set `console_url` to the address in use.", 400)
@@ -76,7 +78,7 @@ Fields = Annotated[dict[str, str], Depends(_fields)]
 
 def _own_fields(request: Request, fields: Fields) -> dict[str, str]:
     """Only a page that this console served holds the key."""
-    if not matches(fields.get("key", ""), request.app.state.access.form_key):
+    if not matches(fields.get("key", ""), request.app.state.site.access.form_key):
         raise HTTPException(403, "That page is out of date. Go back, reload it and try again.")
     return fields
 

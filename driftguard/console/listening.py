@@ -9,7 +9,6 @@ from pathlib import Path
 
 import uvicorn
 
-from driftguard.console.access import Access
 from driftguard.console.app import create_app
 from driftguard.console.site import Site
 from driftguard.errors import DriftguardError
@@ -32,14 +31,13 @@ class Console:
 def console(config: Config, host: str, port: int | None, *, keep_port: bool) -> Iterator[Console]:
     """`keep_port`: links in alerts will name the port, so the next start is to take it again."""
     host = host.strip("[]")
-    access = Access.of(config, host)
-    with _listener(config, host, port) as listener, closing(Site(config)) as site:
+    with closing(Site(config, host)) as site, _listener(config, host, port) as listener:
         port = listener.getsockname()[1]
         if keep_port:
             with suppress(DriftguardError):  # a worker's disk may be read-only
                 write_atomically(_port_file(config), str(port).encode())
         options = uvicorn.Config(
-            create_app(site, access),
+            create_app(site),
             log_config=None,  # the process's logging is not ours to set
             access_log=False,
             server_header=False,

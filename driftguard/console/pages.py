@@ -66,7 +66,7 @@ def incident(request: Request, site: TheSite, number: Number, done: Optional = N
 
 @router.post("/sign-in")
 def sign_in(request: Request, fields: Fields) -> Response:
-    access: Access = request.app.state.access
+    access: Access = request.app.state.site.access
     wanted = fields.get("wanted", "").lstrip("./\\")
     if not matches(fields.get("token", "").strip(), access.token):
         return page(request, "sign_in.html", 401, wanted=wanted, wrong=True)

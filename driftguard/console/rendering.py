@@ -27,7 +27,7 @@ def page(request: Request, template: str, status: int = 200, **facts: Any) -> Re
 
 
 def fragment(request: Request, template: str, **facts: Any) -> str:
-    key = request.app.state.access.form_key
+    key = request.app.state.site.access.form_key
     text = _environment().get_template(template).render(root=root(request), key=key, **facts)
     return wording.encodable(text)
 

@@ -1,10 +1,12 @@
-"""The configuration and its ledger, as they are at each request."""
+"""The configuration, its ledger and who may see them, as they are at each request."""
 
 import threading
 from contextlib import suppress
+from dataclasses import replace
 
 from sqlalchemy.orm import Session
 
+from driftguard.console.access import Access
 from driftguard.errors import DriftguardError
 from driftguard.monitoring.config.file import Config, Monitor, load_config
 from driftguard.monitoring.ledger.database import Ledger
@@ -17,18 +19,19 @@ class NotFound(Exception):
 
 
 class Site:
-    def __init__(self, config: Config) -> None:
-        self._config, self._modified = config, config.path.stat().st_mtime_ns
+    def __init__(self, config: Config, host: str) -> None:
+        self._host, self.access = host, Access.of(config, host)
+        self.config, self._modified = config, config.path.stat().st_mtime_ns
         self._ledgers: dict[str, Ledger] = {}
         self._opening = threading.Lock()
 
-    @property
-    def config(self) -> Config:
+    def reload(self) -> None:
         """Each pass reads the file anew, and so must this. A half-edited one changes nothing."""
         with suppress(OSError, DriftguardError):
-            if (modified := self._config.path.stat().st_mtime_ns) != self._modified:
-                self._config, self._modified = load_config(self._config.path), modified
-        return self._config
+            if (modified := self.config.path.stat().st_mtime_ns) != self._modified:
+                config = load_config(self.config.path)
+                self.access = replace(Access.of(config, self._host), form_key=self.access.form_key)
+                self.config, self._modified = config, modified
 
     @property
     def ledger(self) -> Ledger:

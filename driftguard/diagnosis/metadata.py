@@ -22,10 +22,12 @@ WHOLE_BATCH = 0.9
 # A lot or a day is new in every batch, and so explains none.
 FEW_VALUES = 5
 _A_TIME = re.compile(r"\d{4}[-/]?\d\d[-/]?\d\d|\d\d?[./]\d\d?[./]\d{4}|\d\d?:\d\d|^1\d{9}")
+SHARP_SEPARATION = 0.97  # the chance that a unit with the value has moved more than one without
 MAX_NAMED = 3
 
 Columns = Mapping[str, Sequence[Any]]  # a cell for each unit
 Mask = NDArray[np.bool_]
+Times = NDArray[np.intp]
 
 
 class _Value(NamedTuple):
@@ -36,12 +38,17 @@ class _Value(NamedTuple):
 
 
 def explain_by_metadata(
-    scores: ShiftScores, batch: Columns, held_out: Columns
+    scores: ShiftScores, batch: Columns, held_out: Columns, times: Times | None = None
 ) -> tuple[Explanation, ...]:
-    """The best explanation first, then any that picks out just the same images."""
+    """The best explanation first, then any that picks out just the same images.
+
+    times: Each unit's place in time, where neighbours are alike.
+    """
     values = [value for column in batch for value in _values(column, batch, held_out)]
     ranks = _ranks(scores.batch)
     found = [(v, e) for v in values if (e := _within_the_batch(v, scores, ranks, len(values)))]
+    if times is not None:
+        found = [(v, e) for v, e in found if not _a_coincidence(v, ranks, times, held_out)]
     found = found or [
         (v, e) for v in values if (e := _of_the_whole(v, scores, held_out, len(values)))
     ]
@@ -96,14 +103,29 @@ def _of_the_whole(
         if not rose or p_value > ALPHA or there < MOST_OF_THE_SHIFT * scores.batch.mean():
             return None
         return Explanation(value.column, value.text, "all", int(value.inside.sum()), p_value)
-    known = set(_spelled(held_out[value.column]).tolist()) - {""}
-    if not 0 < len(known) <= FEW_VALUES or _A_TIME.search(value.text):
+    if not any(_spelled(held_out[value.column])) or _keeps_changing(value, held_out):
         return None
     sides = np.r_[value.usual_inside, value.inside]
     p_value = _rank_sum_p_value(_ranks(np.r_[scores.held_out, scores.batch]), sides) * n_tests
     if p_value > ALPHA:
         return None
     return Explanation(value.column, value.text, "new", int(value.inside.sum()), p_value)
+
+
+def _a_coincidence(
+    value: _Value, ranks: NDArray[np.float64], times: Times, held_out: Columns
+) -> bool:
+    """A fault that begins within a window falls under whichever value comes last."""
+    inside = value.inside[np.argsort(times)]
+    if np.sum(inside[1:] != inside[:-1]) > 2:  # it comes and goes
+        return False
+    separation = 0.5 + (ranks[value.inside].mean() - ranks[~value.inside].mean()) / len(ranks)
+    return bool(separation < SHARP_SEPARATION or _keeps_changing(value, held_out))
+
+
+def _keeps_changing(value: _Value, held_out: Columns) -> bool:
+    known = set(_spelled(held_out.get(value.column, ())).tolist()) - {""}
+    return len(known) > FEW_VALUES or _A_TIME.search(value.text) is not None
 
 
 def _rank_sum_p_value(ranks: NDArray[np.float64], inside: Mask) -> float:

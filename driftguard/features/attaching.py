@@ -10,7 +10,13 @@ from driftguard.errors import DriftguardError
 from driftguard.features import logged
 from driftguard.images.logged import values
 from driftguard.images.logged.detections import detections_of
-from driftguard.images.logged.predictions import Classes, class_name, from_matrix, from_top
+from driftguard.images.logged.predictions import (
+    Classes,
+    class_name,
+    from_matrix,
+    from_top,
+    outputs_in,
+)
 from driftguard.images.logged.record import require_one_form
 
 # From how many values there are, and what they are called, to those of the scored images.
@@ -30,7 +36,10 @@ def predictions(
     whole = logits if probabilities is None else probabilities
     if whole is None and predicted is None:
         raise DriftguardError("Give probabilities, logits, or predicted with confidence.")
-    named = Classes.of(_column_names(whole) if classes is None else classes)
+    if classes is None and hasattr(whole, "itertuples"):
+        headers, classes = outputs_in(list(whole.columns))
+        whole = whole[headers]
+    named = Classes.of(classes)
     if whole is not None:
         matrix = values.numbers(whole, "predictions")
         matrix = matrix[among(len(matrix), "predictions")] if matrix.ndim == 2 else matrix
@@ -76,12 +85,6 @@ def metadata(among: RowsAmong, columns: Any) -> logged.Columns:
             for name, cells in columns.items()
         }
     )
-
-
-def _column_names(matrix: Any) -> list[Any] | None:
-    """Of a data frame, unless they only number its columns."""
-    names = list(matrix.columns) if hasattr(matrix, "itertuples") else []
-    return None if names == list(range(len(names))) else names
 
 
 def _cells(column: Any, among: RowsAmong, what: str) -> list[Any]:

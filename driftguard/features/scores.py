@@ -27,6 +27,7 @@ from driftguard.storage.files import read_bytes, write_atomically
 
 FORMAT_VERSION = 1
 _HEADER = b"driftguard"
+MAX_SHARE_OF_GAPS = 0.1
 
 _SHOWN_MEASURES = {  # by block, the place of each
     "tiles": {"tile_nll": 0},
@@ -132,19 +133,24 @@ class Scores:
             fingerprint=replace(self.fingerprint, content=f"precomputed:{matrix.shape[1]}"),
         )
 
-    def with_logged_content(self) -> "Scores":
-        """With the embeddings that were logged as their content view, unless they have one."""
+    def with_logged_content(self, *, fill_gaps: bool = False) -> "Scores":
+        """With the embeddings that were logged as their content view, unless they have one.
+
+        fill_gaps: A few images without one borrow a neighbour's.
+        """
         if self.fingerprint.content or "embedding" not in self.table:
             return self
         if not (filled := self.table.filled("embedding")).any():
             return self
-        if (matrix := logged.vectors(self.table.arrow["embedding"])) is None:
+        if np.mean(~filled) > (MAX_SHARE_OF_GAPS if fill_gaps else 0):
             raise DriftguardError(
-                "The logged embeddings differ in length."
-                if filled.all()
-                else f"{np.sum(~filled):,} of the {len(self):,} images, such as "
+                f"{np.sum(~filled):,} of the {len(self):,} images, such as "
                 f"{self.names[filled.argmin()]}, were logged without an embedding."
             )
+        rows = np.flatnonzero(filled)
+        nearest = rows[np.searchsorted(rows, np.arange(len(self))).clip(max=len(rows) - 1)]
+        if (matrix := logged.vectors(self.table.arrow["embedding"].take(nearest))) is None:
+            raise DriftguardError("The logged embeddings differ in length.")
         return self.with_embeddings(matrix)
 
     def without_pixels(self) -> "Scores":

@@ -68,14 +68,18 @@ class Vocabulary:
         for declared, at in _declarations(table):
             order = self._order_of(declared)
             aliases = dict(zip(declared.names or _numbered(len(order)), order, strict=False))
+            if not declared.count:  # its numbers may be names, as those of 1, 2 and 3 are
+                aliases = {} if all(map(str.isdecimal, self._names)) else aliases | codes
+            respelled = self._as_indices(declared)
             if not self._own.names:
                 shown |= {code: name for name, code in aliases.items()}
             for column, cells in texts.items():
                 for text in sorted(set(cells[at].tolist()) - {None}):
-                    code = aliases.get(text, codes.get(text))
+                    name = respelled.get(text, text)
+                    code = aliases.get(name, codes.get(name))
                     if code is None:
-                        code = codes[text] = self._new_code(text, column, len(shown))
-                        shown[code] = text
+                        code = codes[name] = self._new_code(name, column, len(shown))
+                        shown[code] = name
                     coded[column][at[cells[at] == text]] = code
             if probabilities is not None:
                 probabilities[at[:, None], order] = logged.vectors(
@@ -85,6 +89,13 @@ class Vocabulary:
         return Predictions(
             names, rows, coded["predicted"], confidence, probabilities, coded["label"]
         )
+
+    def _as_indices(self, declared: _Declared) -> dict[str, str]:
+        """Names, for a reference that knows its classes only as the indices that it has seen."""
+        if self.count or not declared.names or not all(map(str.isdecimal, self._names)):
+            return {}
+        numbers = all(map(str.isdecimal, declared.names))
+        return {} if numbers else {name: str(at) for at, name in enumerate(declared.names)}
 
     def _order_of(self, declared: _Declared) -> list[int]:
         """For each of those outputs, the reference's class."""

@@ -34,8 +34,10 @@ class Model:
     def __init__(self, table: ScoreTable, added_from: int) -> None:
         """`added_from`: the first row that came by extending the reference."""
         self._vocabulary = Vocabulary(table) if _has(table, "predicted") else None
+        self._indexed: set[bool] = set()
         own = self.read(table)
         assert own is not None
+        self._indexed = {name.isdecimal() for name in own.observed.names}
         self.own, self._labelled = own, None
         if own.predictions is not None:
             labelled = own.predictions.labels != UNLABELLED
@@ -73,9 +75,18 @@ class Model:
             if predictions is None
             else Observed.of_classifier(predictions, len(table))
         )
+        if predictions is None and self._spelled_otherwise(observed):
+            raise DriftguardError(
+                "The boxes' classes are names on one side and indices on the other. Give the "
+                "detector's `classes` for both the reference and these images."
+            )
         enough = observed.known.mean() >= LEAST_SHARE_WITH_OUTPUTS
         n_classes = self._vocabulary.count if self._vocabulary else 0
         return Reading(observed, observed.tested(n_classes) if enough else None, predictions)
+
+    def _spelled_otherwise(self, boxes: Observed) -> bool:
+        indexed = {name.isdecimal() for name in boxes.names}
+        return bool(indexed and self._indexed and indexed.isdisjoint(self._indexed))
 
     def changes(self, batch: Reading) -> tuple[PredictionChange, ...]:
         own = self.own.observed
@@ -95,7 +106,7 @@ class Model:
     ) -> Impact | None:
         """The two samples hold the same blocks."""
         own, given = self._labelled, reading.predictions
-        if own is None or given is None:
+        if own is None or given is None or reading.tested is None:
             return None
         whole = own.probabilities is not None and given.probabilities is not None
         if (key := (whole, *reference.blocks)) not in self._estimators:

@@ -50,7 +50,8 @@ class Actions:
         self, segment: str | None, duration: timedelta, incident: int | None = None
     ) -> datetime:
         until = self._now + duration
-        said = f"Snoozed until {format_time(until, self._monitor.zone)}."
+        verb = "Snoozed" if segment else "Snoozed the whole monitor"
+        said = f"{verb} until {format_time(until, self._monitor.zone)}."
         with self._ledger.begin() as session:
             incidents.snooze(session, self._monitor.name, segment, until)
             self._log(

@@ -22,6 +22,7 @@ def explanations(
         shift_scores(split.held_out, trial.side),
         _at(columns, trial.unit_rows),
         _at(reference.table.metadata(), first[np.searchsorted(digests, held_out)]),
+        None if trial.calibrator.assumes_independence else trial.unit_rows,
     )
 
 

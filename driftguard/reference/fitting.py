@@ -42,7 +42,7 @@ def fitted(scores: Scores, own: Fingerprint, model: Model | None, *, tolerant: b
     reading = None
     if len(scores):
         with optional():
-            scores = _with_content(scores, own)
+            scores = _with_content(scores, own, tolerant)
         if misfits:
             plain = replace(scores.fingerprint, content=None)
             scores = replace(scores, table=scores.table.without("content"), fingerprint=plain)
@@ -50,18 +50,28 @@ def fitted(scores: Scores, own: Fingerprint, model: Model | None, *, tolerant: b
             reading = model.read(scores.table) if model else None
     if reading and reading.predictions is not None:
         scores = replace(scores, table=with_names(scores.table, reading.predictions))
-    return Fitted(scores, reading, tuple(misfits), _one_sided(scores, model))
+    return Fitted(scores, reading, tuple(misfits), _one_sided(scores, model) or _too_few(reading))
 
 
-def _with_content(scores: Scores, own: Fingerprint) -> Scores:
+def _with_content(scores: Scores, own: Fingerprint, fill_gaps: bool) -> Scores:
     if not own.content:
         return scores
     # Any other block may be missing, but this one the user has asked for.
-    scores = scores.with_logged_content()
+    scores = scores.with_logged_content(fill_gaps=fill_gaps)
     if not scores.fingerprint.content:
         raise DriftguardError(_NO_EMBEDDINGS)
     own.require_comparable(scores.fingerprint)
     return scores
+
+
+def _too_few(reading: Reading | None) -> str | None:
+    if reading is None or reading.tested is not None:
+        return None
+    known = reading.observed.known
+    return (
+        f"Only {known.sum():,} of the {len(known):,} images have the model's outputs, so nothing "
+        "is said of the model."
+    )
 
 
 def _one_sided(scores: Scores, model: Model | None) -> str | None:

@@ -186,12 +186,18 @@ class Reference:
         with the whole mixture.
         """
         added = with_groups(self.score(images), groups)
-        added = added.with_logged_content() if self.scores.fingerprint.content else added
+        added = (
+            added.with_logged_content(fill_gaps=True) if self.scores.fingerprint.content else added
+        )
         return self._with(Scores.concat([self.scores, added]), self._stored.manifest.added_from)
 
     def replaced_by(self, scores: Scores) -> "Reference":
         """A reference of these scores, with this one's settings and kind of order."""
-        scores = scores.with_logged_content() if self.scores.fingerprint.content else scores
+        scores = (
+            scores.with_logged_content(fill_gaps=True)
+            if self.scores.fingerprint.content
+            else scores
+        )
         return self._with(scores, added_from=len(scores))
 
     def _with(self, scores: Scores, added_from: int) -> "Reference":

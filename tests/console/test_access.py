@@ -88,6 +88,12 @@ def test_a_token_guards_all_but_health_and_signing_in_leads_on(site, monkeypatch
             assert sent.next_request.url.host == "127.0.0.1"
 
 
+def test_a_token_applies_as_soon_as_it_is_set(site, client):
+    assert client.head("/health").is_success and client.get("/").is_success
+    site.path.write_text(f'console_token = "{TOKEN}"\n' + site.path.read_text())
+    assert client.get("/").status_code == 401
+
+
 def test_console_url_is_in_links_and_is_a_known_host(tmp_path, webhook):
     site = Site(
         tmp_path, {"console_url": "https://ops.example/drift/"}, alerts=[webhook.url], window=20

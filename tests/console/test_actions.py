@@ -72,6 +72,7 @@ def test_a_false_alarm_that_was_none_pages_again(site, client, run, webhook):
     site.add(20, ODD, blur=True)
     site.run()
     assert states(client)[ODD] == "fault" and webhook.posts[-1]["type"] == "failure"
+    assert "Add to the reference" not in client.get(INCIDENT).text  # which would close this one
 
 
 def test_commands_are_logged_too(client, run):

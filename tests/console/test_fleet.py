@@ -125,6 +125,12 @@ def test_only_what_the_ledger_names_is_served(site, client, path):
     assert client.get(path).status_code == 404
 
 
+def test_damaged_scores_have_no_picture(site, client):
+    file = site.state / "scores" / "line" / "000001.parquet"
+    file.write_bytes(file.read_bytes()[:-500] + b"\xff" * 492 + file.read_bytes()[-8:])
+    assert "No picture" in client.get("/pictures/line/1/latest").text
+
+
 def test_private_pixels_are_not_served_although_they_were_stored(site, client):
     after = "/pictures/line/3/after"
     assert client.get(after).headers["content-type"] == "image/jpeg"

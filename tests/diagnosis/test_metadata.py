@@ -102,3 +102,17 @@ def test_many_unrelated_columns_seldom_name_anything():
         scores = ShiftScores(rng.normal(size=150), rng.normal(size=60) + 5 * (rng.random(60) < 0.2))
         found += bool(explain_by_metadata(scores, bystanders(60, seed, columns=40), {}))
     assert found <= 4
+
+
+def test_in_time_order_a_value_must_begin_with_the_fault_and_not_keep_changing():
+    rng, times = np.random.default_rng(0), np.arange(100)
+    scores = ShiftScores(rng.normal(size=150), rng.normal(size=100) + 9 * (times >= 75))
+    before = {"lot": np.arange(150) // 25, "crew": ["a"] * 150, "firmware": ["2.0"] * 150}
+    now = {
+        "lot": 6 + times // 25,
+        "crew": np.where(times >= 60, "b", "a"),
+        "firmware": np.where(times >= 75, "2.1", "2.0"),
+    }
+    assert [each.column for each in explain_by_metadata(scores, now, before, times)] == ["firmware"]
+    del now["firmware"]
+    assert explain_by_metadata(scores, now, before, times) == ()

@@ -33,6 +33,8 @@ def spread(prefix, names):
     [
         ({"p": list(P)}, {"probabilities": "p", "classes": CLASSES}),
         ({"p": P.tolist()}, {"probabilities": "P", "classes": CLASSES}),
+        ({"p": [list(row) for row in P]}, {"probabilities": "p", "classes": CLASSES}),
+        ({"p": [repr(row) for row in P.astype("f4")]}, {"probabilities": "p", "classes": CLASSES}),
         ({"z": list(np.log(P))}, {"logits": "z", "classes": CLASSES}),
         (spread("p_", CLASSES), {"probabilities": "p_*"}),
         (spread("", CLASSES), {"probabilities": CLASSES}),
@@ -72,7 +74,8 @@ def test_nothing_is_read_that_is_not_named(frame):
 @pytest.mark.parametrize("spelled", [json.dumps, repr])
 def test_detections_in_a_csv_file(frame, tmp_path, spelled):
     found = [
-        [{"box": [1, 2, 30, 40], "class": "car", "confidence": 0.5}] * (n % 3) for n in range(12)
+        [{"box": [1, 2, 30, 40], "class": "car", "confidence": 0.5, "track": None}] * (n % 3)
+        for n in range(12)
     ]
     frame.assign(found=list(map(spelled, found))).to_csv(tmp_path / "log.csv")
     rows = driftguard.score(read_table(tmp_path / "log.csv", detections="found")).to_pandas()

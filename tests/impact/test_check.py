@@ -129,6 +129,30 @@ def test_a_changed_set_of_classes_is_refused(model_reference, clean, given, mess
         model_reference.check(clean[:20].with_predictions(**given))
 
 
+@pytest.mark.parametrize(
+    ("before", "now"),
+    [({}, {"classes": CLASSES}), ({"classes": [1, 2, 3, 4]}, {})],
+    ids=["names-for-indices", "numbers-for-names"],
+)
+def test_top_classes_mean_the_same_whichever_side_lists_them(pool, before, now):
+    probabilities, labels = outputs(500, 0)
+    first = 1 if before else 0
+    top, sure = probabilities.argmax(axis=1) + first, probabilities.max(axis=1)
+    good = pool[:300].with_predictions(
+        predicted=top[:300], confidence=sure[:300], labels=labels[:300] + first, **before
+    )
+    batch = pool[300:500].with_predictions(predicted=top[300:], confidence=sure[300:], **now)
+    result = Reference.build(good).check(batch)
+    assert result.status == "ok"
+    assert result.to_pandas()["predicted"].astype(int).tolist() == top[300:].tolist()
+
+
+def test_a_few_predictions_cannot_vouch_for_a_drift(model_reference, out_of_focus):
+    result = model_reference.check(Scores.concat([classified(out_of_focus[:5]), out_of_focus[5:]]))
+    assert (result.severity, result.impact) == ("page", None)
+    assert "Only 5 of the 60" in result.notes[0]
+
+
 def test_a_stored_reference_gives_the_same_estimate(model_reference, reference, clean, tmp_path):
     model_reference.save(tmp_path / "model.ref")
     classified(clean[:100], margin=2).save(tmp_path / "batch.parquet")

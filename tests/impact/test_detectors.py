@@ -82,6 +82,7 @@ def test_other_libraries_spellings_and_boxes_from_0_to_1_mean_the_same(reference
         ({"boxes": [[30, 30, 10, 10]]}, "not a width and a height"),
         ({"boxes": [[0, 0, np.nan, 1]]}, "NaN"),
         ({"classes": []}, "as many classes"),
+        ({"classes": [[1, [2]]]}, "one index or name"),
         ({"confidences": [80]}, "from 0 to 1"),
     ],
 )
@@ -89,6 +90,12 @@ def test_wrong_boxes_are_refused(clean, part, message):
     sound = {"boxes": [[0, 0, 5, 5]], "classes": ["car"], "confidences": [0.9]}
     with pytest.raises(DriftguardError, match=f"Image 1: .*{message}"):
         clean[:2].with_detections([sound, sound | part])
+
+
+def test_indices_are_not_compared_with_names(reference, clean):
+    found = [each | {"classes": (each["classes"] == "van").astype(int)} for each in boxes(20, 1)]
+    with pytest.raises(DriftguardError, match="names on one side"):
+        reference.check(clean[:20].with_detections(found))
 
 
 def test_a_classifier_is_not_compared_with_a_detector(reference, clean):

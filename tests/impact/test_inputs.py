@@ -56,9 +56,11 @@ def test_labels_are_indices_or_names(clean, classes, labels, expected):
     assert scores.table.values("label") == expected
 
 
-def test_a_frames_columns_name_the_classes(clean):
-    rows = clean[:6].with_predictions(pd.DataFrame(P, columns=CLASSES)).to_pandas()
-    assert rows["predicted"].tolist() == [CLASSES[top] for top in P.argmax(axis=1)]
+@pytest.mark.parametrize(("prefix", "kept"), [("", ""), ("proba_", ""), ("wild_", "wild_")])
+def test_a_frames_columns_name_the_classes(clean, prefix, kept):
+    frame = pd.DataFrame(P, columns=CLASSES).add_prefix(prefix)
+    rows = clean[:6].with_predictions(frame).to_pandas()
+    assert rows["predicted"].tolist() == [kept + CLASSES[top] for top in P.argmax(axis=1)]
 
 
 @pytest.mark.parametrize(
@@ -73,6 +75,8 @@ def test_a_frames_columns_name_the_classes(clean):
         ({"probabilities": spoiled(np.nan)}, "row 4 hold NaN"),
         ({"probabilities": spoiled(np.inf)}, "row 4 hold NaN or infinity"),
         ({"probabilities": spoiled(1.5)}, "row 4 add up to"),
+        ({"probabilities": P * 255}, "add up to 255"),
+        ({"probabilities": -np.ones((6, 4))}, "or are negative"),
         ({"probabilities": P / 2}, "add up to 0.5"),
         ({"probabilities": [[0.5, 0.5]] * 5 + [[1.0]]}, "as many for every image"),
         ({"probabilities": P, "logits": P}, "Give one of"),

@@ -65,6 +65,11 @@ def test_drift_pages_where_the_outputs_have_stopped_coming(reference, out_of_foc
     assert replay(reference, [out_of_focus]) == {0: "page opened"}
 
 
+def test_a_page_for_want_of_outputs_ends_when_they_are_back(reference, out_of_focus):
+    windows = [classified(out_of_focus), out_of_focus, *[classified(out_of_focus)] * 2]
+    assert replay(reference, windows) == {0: "notice opened", 1: "page opened", 3: "page closed"}
+
+
 def test_a_cameras_fault_pages_unharmed_and_harm_is_news_beside_it():
     images = list(frames(260))
     scores = driftguard.score([*images[:180], *map(blurred, images[180:])])
@@ -119,8 +124,8 @@ def test_logged_embeddings_are_a_monitors_content_view(tmp_path):
     scores = driftguard.score(scenes(120, seed=1)).with_embeddings(rng.normal(size=(120, 8)))
     Reference.build(scores).save(tmp_path / "line.ref")
     for offset, status in ((0, "ok"), (2, "drift")):
-        site.log(30, columns={"e": list(rng.normal(offset, size=(30, 8)))})
-        assert [window.result.status for window in site.run().windows] == [status]
+        site.log(30, columns={"e": [*rng.normal(offset, size=(29, 8)), None]})
+        assert [(w.result.status, w.result.misfits) for w in site.run().windows] == [(status, ())]
     accepted = Reference.load(tmp_path / "line.ref").extended(
         Scores.load(site.history()[1]["scores"])
     )

@@ -44,7 +44,7 @@ def detections_of(found: Any, classes: Classes | None) -> tuple[Detection, ...]:
     if len(corners) > MAX_DETECTIONS:
         raise DriftguardError(f"An image has at most {MAX_DETECTIONS:,} boxes.")
     labels = labels.tolist() if hasattr(labels, "tolist") else labels
-    if not (sure.shape == np.shape(labels) == (len(corners),)):
+    if not (isinstance(labels, list | tuple) and sure.shape == (len(labels),) == corners.shape[:1]):
         raise DriftguardError(f"{len(corners)} boxes need as many classes and confidences.")
     if not np.isfinite(corners).all():
         raise DriftguardError("The boxes hold NaN or infinity.")

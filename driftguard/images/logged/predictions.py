@@ -1,5 +1,7 @@
 """A classifier's outputs: probabilities, logits, or a class and its confidence."""
 
+import os
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -13,7 +15,9 @@ from driftguard.images.logged.values import Floats
 
 SUM_TOLERANCE = 0.05  # for rounding, and for half precision
 MAX_CLASSES = 50_000
+LARGEST_LOGIT = 50  # where none is negative; these are rather percentages, or bytes
 _NO_LABEL = "-1"
+_OF_AN_OUTPUT = re.compile(r"^[pq](?![a-z])|prob|pred|score|conf|logit|output", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -60,6 +64,20 @@ class Prediction:
         return None if known is None else len(known)
 
 
+def outputs_in(headers: list[Any]) -> tuple[list[Any], list[Any] | None]:
+    """Columns in the model's order, and the classes that "p_cat" and "p_dog" spell, if any."""
+    texts = [str(header).strip() for header in headers]
+    shared = os.path.commonprefix(texts).rstrip("0123456789")  # noqa: RUF071
+    rests = [text.removeprefix(shared) for text in texts]
+    numbers = [int(rest) for rest in rests if rest.isdecimal()]
+    if sorted(numbers) == list(range(len(rests))):
+        return [headers[at] for at in np.argsort(numbers)], None
+    prefix = shared if len(numbers) == len(rests) else re.sub(r"[^\W_]*$", "", shared)
+    if not _OF_AN_OUTPUT.search(prefix):  # "left_hand" and "left_foot" are names as they stand
+        return headers, headers
+    return headers, [text.removeprefix(prefix) or text for text in texts]
+
+
 def from_matrix(matrix: Floats, classes: Classes | None, *, logits: bool) -> list[Prediction]:
     what = "logits" if logits else "probabilities"
     if matrix.ndim != 2 or not 2 <= matrix.shape[1] <= MAX_CLASSES:
@@ -96,7 +114,7 @@ def class_name(value: Any, classes: Classes | None, count: Any, what: str) -> st
 
     Text that is no name and reads as an index is one: a CSV file cannot tell the two apart.
     """
-    if np.ndim(value) and np.size(value) != 1:
+    if len(value) != 1 if isinstance(value, list | tuple) else np.prod(np.shape(value)) != 1:
         raise DriftguardError(f"A {what} is one index or name; it cannot be one-hot or a list.")
     given = values.scalar(value)
     is_number = not isinstance(given, str) and not (classes and classes.numeric)
@@ -120,13 +138,19 @@ def _as_probabilities(matrix: Floats) -> Floats:
         sound = positive & (np.abs(sums / whole - 1) <= SUM_TOLERANCE)
         if sound.all():
             return np.asarray(matrix.clip(min=0) / sums[:, None], np.float32)
-        if sound.mean() > 0.5 or (positive & (matrix.max(axis=1) <= 1)).all():
+        if sound.mean() > 0.5 or (whole == 100 and _cannot_be_logits(matrix)):
             raise DriftguardError(
                 f"The probabilities{_of_row(~sound)} add up to {sums[~sound][0]:.3g}, not to "
-                f"{whole}, or are negative. Give one for every class. Logits go in `logits`, and a "
-                "top class alone in `predicted` and `confidence`."
+                f"{whole if sound.any() else 1}, or are negative. Give one for every class. "
+                "Logits go in `logits`, and a top class alone in `predicted` and `confidence`."
             )
     return _softmax(matrix)
+
+
+def _cannot_be_logits(matrix: Floats) -> bool:
+    """A row of -1 is how a service says that it has none."""
+    unsigned = matrix.min() >= 0 and not 1 < matrix.max() < LARGEST_LOGIT
+    return bool(unsigned or (matrix == -1).all())
 
 
 def _softmax(logits: Floats) -> Floats:

@@ -1,22 +1,24 @@
 """The columns of a table that a user names for what was logged. All others stay unread."""
 
 import ast
-import os
+import json
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import Any
 
 from driftguard.errors import DriftguardError
 from driftguard.images.logged import values
-from driftguard.images.logged.predictions import Classes
+from driftguard.images.logged.predictions import Classes, outputs_in
 from driftguard.images.logged.record import Logged, require_one_form
 from driftguard.images.sources.headers import find_column, listed
 
 Names = str | Sequence[str] | None  # each may hold a *
 
 _VECTORS = ("probabilities", "logits", "embedding")
+_WRAPPING = re.compile(r"[a-z_][\w.]*\(|dtype=[\w.]+")  # as in array([...], dtype=float32)
 _SEVERAL = (*_VECTORS, "metadata")
 _ROLES = ("id", "predicted", "confidence", "detections", "label", *_SEVERAL)
 
@@ -68,7 +70,7 @@ class Roles:
         classes = self.classes
         for role in _VECTORS:
             if len(found.get(role, ())) > 1:
-                found[role], names = _named_outputs(found[role])
+                found[role], names = outputs_in(found[role])
                 classes = classes or (Classes.of(names) if role != "embedding" else None)
         return LoggedColumns(found, classes)
 
@@ -117,7 +119,7 @@ class LoggedRow:
         if role in ("label", "predicted") and not isinstance(cell, list):
             return values.name(cell)  # text, so that CSV and Parquet mean the same
         if isinstance(cell, str) and role in _VECTORS:  # as JSON, Python or NumPy print one
-            return re.findall(r"[^\s,;\[\](){}]+", cell)
+            return re.findall(r"[^\s,;\[\](){}]+", _WRAPPING.sub(" ", cell))
         if isinstance(cell, str) and role == "detections":
             return _literal(cell)
         return _number(cell) if role == "confidence" else cell
@@ -131,25 +133,14 @@ def _matching(headers: Sequence[Any], name: str, *, several: bool) -> list[Any]:
     return [] if (header := find_column(headers, [name])) is None else [header]
 
 
-def _named_outputs(headers: list[Any]) -> tuple[list[Any], list[str] | None]:
-    """The columns in the model's order, and the classes that "p_cat" and "p_dog" spell."""
-    texts = [str(header).strip() for header in headers]
-    shared = os.path.commonprefix(texts).rstrip("0123456789")  # noqa: RUF071
-    rests = [text.removeprefix(shared) for text in texts]
-    if all(map(str.isdecimal, rests)) and sorted(map(int, rests)) == list(range(len(rests))):
-        return [
-            headers[at] for at in sorted(range(len(rests)), key=lambda at: int(rests[at]))
-        ], None
-    prefix = shared if all(map(str.isdecimal, rests)) else re.sub(r"[^\W_]*$", "", shared)
-    return headers, [text.removeprefix(prefix) or text for text in texts]
-
-
 def _number(cell: Any) -> Any:
     return cell.replace(",", ".") if isinstance(cell, str) else cell  # a decimal comma
 
 
 def _literal(text: str) -> Any:
     """JSON, or the Python that pandas writes into a CSV file."""
+    with suppress(ValueError, RecursionError):
+        return json.loads(text)
     try:
         return ast.literal_eval(text)
     except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):

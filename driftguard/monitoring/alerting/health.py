@@ -140,7 +140,7 @@ def _mostly_unreadable(result: dict[str, Any]) -> bool:
 
 def check_fit(incidents: Incidents, segment: str, result: Verdict) -> None:
     if result.misfits:
-        news = f"Only the images are being judged. {' '.join(result.misfits)}"
+        news = f"Some of what is logged has no part in the verdict. {' '.join(result.misfits)}"
         incidents.open("misfit", segment, plain(news))
     elif result.n_images:
         incidents.close("misfit", segment, "The latest window's outputs fit the reference.")

@@ -9,6 +9,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from driftguard.errors import DriftguardError
+from driftguard.monitoring.alerting.titles import incident_title
 from driftguard.monitoring.config.file import Monitor
 from driftguard.monitoring.config.working_hours import is_working
 from driftguard.monitoring.ledger.schema import AlertRow, IncidentRow, SegmentRow, SnoozeRow
@@ -124,6 +125,7 @@ class Incidents:
         incident = self.find(kind, segment)
         if incident is None:
             return
+        incident.title = incident_title(incident)  # while its text still holds the cause
         incident.closed, incident.detail = self._now, detail
         # Whoever heard of it hears that it is over, even during a snooze.
         told = incident.last_alert is not None and not self._monitor.trial

@@ -26,8 +26,14 @@ class Harm:
     open: bool = False
     calm_windows: int = 0  # in a row, while it is open
     windows_since: int = 0  # it ended; older ones are no evidence of another
+    estimated: bool = False  # in the latest window with a verdict
 
     def after(self, result: Result, together: Result | None) -> Harm:
+        judged = result.status != "insufficient_data"
+        estimated = result.impact is not None if judged else self.estimated
+        return replace(self._followed(result, together), estimated=estimated)
+
+    def _followed(self, result: Result, together: Result | None) -> Harm:
         if result.harmful or together:
             return Harm(open=True)
         if not self.open:

@@ -106,7 +106,9 @@ class Watch:
             no_verdict = grounds.status == "insufficient_data"
             harm_is_known = self._knows_accuracy if no_verdict else grounds.impact is not None
             least = grading.of_kinds((), tolerable=strict is not None or harm_is_known)
-            shift = gravest([state.shift, own, least])
+            # A shift that paged only because the outputs were missing ends when they are back.
+            back = state.harm.estimated and result.impact and self._monitor.page_on is None
+            shift = gravest(["none" if back else state.shift, own, least])
         harm_together = self._harm_together(state, result, scores)
         harm = state.harm.after(result, harm_together)
         if harm.open:
