@@ -78,6 +78,7 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.globals.update(
+        began=fleet.began,
         links=links,
         timeline=timeline,
         state_names=fleet.STATE_NAMES,

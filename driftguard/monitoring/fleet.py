@@ -94,7 +94,7 @@ def monitor_status(
             state, worst, since = "failing" if failed else "stale", None, last_success
             cause = "No pass has succeeded" + (" lately" if last_success else " yet")
         elif worst:
-            state, cause, since = state_in(worst), incident_title(worst), worst.opened
+            state, cause, since = state_in(worst), incident_title(worst), began(worst, window)
         else:
             judged = window is not None and window.result["status"] != "insufficient_data"
             state, cause, since = "healthy" if judged else "waiting", "", None
@@ -108,6 +108,12 @@ def monitor_status(
 
 def worst_first(segments: Sequence[SegmentState]) -> list[SegmentState]:
     return sorted(segments, key=lambda segment: segment.urgency)
+
+
+def began(incident: IncidentRow, window: WindowRow | None) -> datetime:
+    """As its alert says: images may have drifted for a while before a pass came to judge them."""
+    drifting = window.drift_started if window and incident.kind == "drift" else None
+    return min(incident.opened, drifting or incident.opened)
 
 
 def state_in(incident: IncidentRow) -> State:
