@@ -46,7 +46,8 @@ def main() -> None:
             results = ((name, run(part, trial)) for name, trial in CONDITIONS.items())
             tables.breakdown(f"{part}: other conditions", results)
         if "tails" in given.sections:
-            batches = pd.concat([run(part, tails.clean_batches), run(part, tails.clean_clips)])
+            cases = (tails.clean_batches, tails.small_references, tails.clean_clips)
+            batches = pd.concat([run(part, case) for case in cases])
             tables.tails(f"{part}: chance called harm, with no loss allowed", batches)
 
 

@@ -16,6 +16,7 @@ ALPHAS = (0.01, 1e-4)
 BATCHES = {20: 300, 50: 200, 200: 50}  # by size, for each reference
 REFERENCES = 4
 FRAMES = ("clean", "JPEG 75", "noise 6", "times 1.1", "blur 0.5")  # of one image, as a clip
+SMALL_REFERENCE, SMALL_REFERENCES = 100, 40
 CLIPS, CLIP_BATCHES = 20, 25
 
 
@@ -31,6 +32,17 @@ def clean_batches(pools: dict[str, Pool]) -> Iterator[dict]:
             for _ in range(count):
                 batch = _side(pool, sample, rng.permutation(others)[:size])
                 yield _tried(f"{size} images", estimator, batch)
+
+
+def small_references(pools: dict[str, Pool]) -> Iterator[dict]:
+    rng = np.random.default_rng(7)
+    pool = gathered(pools, {name: known_rows(pools[name]) for name in ("reference", "clean")})
+    sample = Sample.of(pool.scores)
+    for _ in range(SMALL_REFERENCES):
+        own, others = np.split(rng.permutation(len(sample)), [SMALL_REFERENCE])
+        estimator = AccuracyEstimator(_side(pool, sample, own))
+        case = f"200 images, against only {SMALL_REFERENCE}"
+        yield _tried(case, estimator, _side(pool, sample, others[:200]))
 
 
 def clean_clips(pools: dict[str, Pool]) -> Iterator[dict]:
