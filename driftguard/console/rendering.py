@@ -12,7 +12,8 @@ from driftguard.console import timeline
 from driftguard.monitoring import fleet, links
 from driftguard.monitoring.alerting.messages import format_time
 from driftguard.monitoring.alerting.titles import incident_title
-from driftguard.monitoring.ledger.verdicts import harm_of, verdict_of
+from driftguard.monitoring.ledger.verdicts import verdict_of
+from driftguard.monitoring.summaries import lead_of
 from driftguard.rendering import wording
 
 _UNITS = (
@@ -82,16 +83,14 @@ def _environment() -> jinja2.Environment:
         links=links,
         timeline=timeline,
         state_names=fleet.STATE_NAMES,
-        grade_names=wording.GRADE_NAMES,
+        grade_names=wording.SHADE_NAMES,
         notice=wording.NOTICE,
     )
     environment.filters.update(
         ago=_ago,
         counted=wording.counted,
-        grade=wording.grade,
-        headline=wording.headline,
         lasting=_length,
-        harm=harm_of,
+        lead=lead_of,
         news=_news,
         shortened=wording.shortened,
         size=wording.size,

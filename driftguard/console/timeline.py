@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from driftguard.monitoring.ledger.schema import WindowRow
-from driftguard.monitoring.ledger.verdicts import harm_of, verdict_of
+from driftguard.monitoring.ledger.verdicts import verdict_of
+from driftguard.monitoring.summaries import lead_of
 from driftguard.rendering.verdict import Verdict
-from driftguard.rendering.wording import grade
 
 LEAST_HEIGHT = 4.0
 LEAST_SCALE = 0.5  # of the shift, so that noise does not fill the chart
@@ -17,6 +17,7 @@ class Slot:
     window: WindowRow
     verdict: Verdict
     grade: str
+    headline: str
     left: float
     width: float
     height: float  # of its shift
@@ -33,13 +34,16 @@ def slots(windows: Sequence[WindowRow]) -> list[Slot]:
         Slot(
             window,
             verdict,
-            grade(verdict, harm_of(window)),
+            lead.grade,
+            lead.headline,
             round(at * width, 3),
             round(width, 3),
             round(max(LEAST_HEIGHT, 100 * verdict.net_effect / scale), 2),
             at > 0 and window.reference_version != ordered[at - 1].reference_version,
         )
-        for at, (window, verdict) in enumerate(zip(ordered, verdicts, strict=True))
+        for at, (window, verdict, lead) in enumerate(
+            zip(ordered, verdicts, map(lead_of, ordered), strict=True)
+        )
     ]
 
 

@@ -14,8 +14,10 @@ from driftguard.monitoring.ledger.schema import (
     WindowRow,
     latest_windows,
 )
-from driftguard.monitoring.ledger.verdicts import harm_of, stored_verdict
-from driftguard.rendering.context import SegmentSummary, WindowSummary
+from driftguard.monitoring.ledger.verdicts import harm_of, stored_verdict, verdict_of
+from driftguard.monitoring.windows.grounds import held_open_of, pooled_of
+from driftguard.rendering.context import MonitorContext, SegmentSummary, WindowSummary
+from driftguard.rendering.lead import Lead, lead
 from driftguard.reporting.prometheus import MonitorState
 
 
@@ -71,3 +73,24 @@ def summary_of(window: WindowRow) -> WindowSummary:
         n_labelled=window.n_labelled,
         alerting=window.alerting,
     )
+
+
+def lead_of(window: WindowRow) -> Lead:
+    """What its report begins with, which takes no other window."""
+    alone = MonitorContext(
+        monitor=window.monitor,
+        segment=window.segment or None,
+        window_id=str(window.number),
+        start=window.start_time,
+        end=window.end_time,
+        reference_version=window.reference_version,
+        history=(),
+        segments=(),
+        surveyed=window.judged,
+        drift_started=window.drift_started,
+        alerting=window.alerting,
+        harm=harm_of(window),
+        pooled=pooled_of(window),
+        held_open=held_open_of(window),
+    )
+    return lead(verdict_of(window), alone)

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from PIL import ImageEnhance
 
+from driftguard.monitoring.actions import Actions
 from driftguard.monitoring.alerting import incidents
 from driftguard.monitoring.ledger.database import Ledger
 from driftguard.monitoring.run import run_monitor
@@ -121,7 +122,8 @@ def test_a_corrected_channel_gets_what_the_mistyped_one_could_not(site, webhook)
 def test_acknowledging_stops_reminders_but_not_the_all_clear(site, webhook):
     site.add(10, blur=True)
     site.run(NOON)
-    quiet(site, incidents.acknowledge, None, NOON)
+    with Ledger(site.config.ledger) as ledger:
+        Actions(ledger, site.config, site.config.monitor("line")).acknowledge()
     site.run(NOON + 3 * DAY)
     site.add(20)
     site.run(NOON + 4 * DAY)
