@@ -4,7 +4,6 @@ import io
 import zipfile
 
 import numpy as np
-import pyarrow.parquet as pq
 from PIL import Image, ImageDraw, ImageFilter
 
 
@@ -37,6 +36,8 @@ def holds_pixels(content):
         archive = zipfile.ZipFile(io.BytesIO(content))
         return any(holds_pixels(archive.read(name)) for name in archive.namelist())
     if content.startswith(b"PAR1"):
+        import pyarrow.parquet as pq  # a program that only draws scenes must not load it
+
         columns = pq.read_table(io.BytesIO(content)).to_pydict().values()
         cells = (cell for column in columns for cell in column if isinstance(cell, bytes))
         return any(map(holds_pixels, cells))

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from driftguard import Reference
 from tests.pictures import blurred, save_all, scenes
 
 pytest_plugins = ["tests.pipeline.shared_server"]
@@ -65,4 +66,8 @@ def test_the_readmes_python_blocks_run_in_order():
     save_all([blurred(image) for image in scenes(30, seed=2)], Path("new"))
     Path("readme.py").write_text("\n".join(blocks), "utf-8")
 
-    runpy.run_path("readme.py", run_name="__main__")
+    names = runpy.run_path("readme.py", run_name="__main__")
+
+    with names["recorder"]:
+        names["predict"](lambda _: [0.2, 0.8], scenes(1, seed=3)[0], "request-7")
+    assert Reference.build("good").score("spool").to_pandas()["predicted"].tolist() == ["1"]
