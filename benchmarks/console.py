@@ -3,6 +3,7 @@
 Two windows are really judged, one healthy and one blurred. The rest are copies of their rows.
 """
 
+import subprocess
 import sys
 import time
 import warnings
@@ -14,7 +15,6 @@ from tempfile import TemporaryDirectory
 import httpx
 from sqlalchemy import insert, select, text
 
-from driftguard.console.listening import console
 from driftguard.monitoring.ledger.database import Ledger
 from driftguard.monitoring.ledger.schema import IncidentRow, SegmentRow, VersionRow, WindowRow
 from tests.monitored_site import Site
@@ -62,6 +62,20 @@ def _multiply(ledger: Ledger) -> None:
             session.execute(text("ANALYZE"))  # as its autovacuum would have
 
 
+def _time_pages(url: str) -> None:
+    print("| Page | First, ms | Median | Slowest after the first | kB |\n|---|---|---|---|---|")
+    with httpx.Client(base_url=url, trust_env=False, timeout=60) as client:
+        client.get("/health")  # which waits until it has started
+        for path in PAGES:
+            times = []
+            for _ in range(REQUESTS):
+                start = time.perf_counter()
+                size = len(client.get(path).raise_for_status().content)
+                times.append(1000 * (time.perf_counter() - start))
+            figures = times[0], median(times), max(times[1:]), size / 1000
+            print(f"| `{path}` | {' | '.join(f'{figure:.0f}' for figure in figures)} |")
+
+
 def main() -> None:
     warnings.simplefilter("ignore")
     with TemporaryDirectory() as folder:
@@ -72,20 +86,12 @@ def main() -> None:
             site.run()
         with Ledger(site.config.ledger) as ledger:
             _multiply(ledger)
-        with (
-            console(site.config, "127.0.0.1", 0, keep_port=False) as running,
-            httpx.Client(base_url=running.url, trust_env=False, timeout=60) as client,
-        ):
-            print("| Page | First, ms | Median | Slowest after the first | kB |")
-            print("|---|---|---|---|---|")
-            for path in PAGES:
-                times = []
-                for _ in range(REQUESTS):
-                    start = time.perf_counter()
-                    size = len(client.get(path).raise_for_status().content)
-                    times.append(1000 * (time.perf_counter() - start))
-                figures = times[0], median(times), max(times[1:]), size / 1000
-                print(f"| `{path}` | {' | '.join(f'{figure:.0f}' for figure in figures)} |")
+        command = [sys.executable, "-m", "driftguard", "console", site.path, "--port", "0"]
+        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as console:
+            try:
+                _time_pages(console.stdout.readline().split()[1])
+            finally:
+                console.terminate()
 
 
 if __name__ == "__main__":
