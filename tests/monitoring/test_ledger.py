@@ -94,11 +94,9 @@ def test_a_ledger_of_format_2_keeps_its_severities_faults_and_waiting_scores(
 
 
 @pytest.mark.usefixtures("quick_publishing")
-def test_a_ledger_of_format_3_keeps_its_estimates_classes_and_labels(tmp_path, monkeypatch):
+def test_a_ledger_of_format_3_keeps_its_estimates_classes_and_labels(tmp_path):
     site = LoggedSite(tmp_path, window=5, retention="never")
-    with monkeypatch.context() as release:
-        release.setattr("driftguard.monitoring.ledger.database.REVISION", "3")
-        Ledger(site.config.ledger).close()
+    site.state.mkdir()
     execute(
         site.config.ledger, lzma.decompress((FIXTURES / "ledger-3.sql.xz").read_bytes()).decode()
     )
