@@ -51,6 +51,18 @@ def test_a_loss_that_no_window_can_prove_is_found_in_several(reference, clean):
     assert list(told.values()) == ["page opened"] and not any(strict[: min(told) + 1])
 
 
+def test_once_the_images_drift_several_windows_need_less_proof(
+    reference, clean, out_of_focus, monkeypatch
+):
+    alphas = []
+    monkeypatch.setattr(
+        "driftguard.monitoring.windows.watch.harm_of_the_latest",
+        lambda *given: alphas.append(given[-1].harm_alpha),
+    )
+    replay(reference, [classified(clean[:60]), *[classified(out_of_focus)] * 2])
+    assert alphas == pytest.approx([1e-4, 1e-4, 0.01])
+
+
 def test_a_harmless_change_is_a_notice_until_it_hurts(reference, out_of_focus):
     windows = [classified(out_of_focus, at, margin=m) for at, m in enumerate([3, 3, 1, 3, 3, 3])]
     assert replay(reference, windows) == {0: "notice opened", 2: "page opened", 4: "page closed"}

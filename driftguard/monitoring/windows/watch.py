@@ -159,6 +159,9 @@ class Watch:
             return None
         earlier = state.memory.latest_windows(state.harm.windows_since)
         criteria = self._criteria(state, DEFAULT_ALPHA)
+        if state.evidence.alerting and not self._camera:
+            # This drift has passed the budget already, and would page but for the estimate.
+            criteria = replace(criteria, harm_alpha=DEFAULT_ALPHA)
         return harm_of_the_latest(self._reference, result.impact, scores, earlier, criteria)
 
 
