@@ -16,7 +16,6 @@ from driftguard.monitoring.config.file import Config
 from driftguard.storage.files import write_atomically
 from driftguard.storage.names import is_url
 
-LOOPBACK = "127.0.0.1"
 DEFAULT_PORT = 8300
 _GRACE_SECONDS = 5
 

@@ -46,7 +46,7 @@ class Observed:
         rows, boxes = np.repeat(np.arange(len(table)), count), cells.flatten()
         corners = boxes.field("box").flatten().to_numpy().reshape(-1, 4).astype(np.float64)
         frame = np.column_stack([table.column("width"), table.column("height")])[rows]
-        sides = (corners[:, 2:] - corners[:, :2]) / np.where(_are_shares(corners), 1, frame)
+        sides = (corners[:, 2:] - corners[:, :2]) / np.where(are_shares(corners), 1, frame)
 
         def means(values: NDArray[np.floating]) -> Floats:
             sums = np.bincount(rows, values, len(table))
@@ -84,7 +84,7 @@ class Observed:
         return Outputs(np.column_stack(logarithms), self.shares(columns, width))
 
 
-def _are_shares(corners: NDArray[np.float64]) -> NDArray[np.bool_]:
+def are_shares(corners: NDArray[np.float64]) -> NDArray[np.bool_]:
     """A box may reach a little beyond the frame, and none lies within its first two pixels."""
     return np.asarray(corners.max(axis=1, keepdims=True, initial=0) <= 2)
 

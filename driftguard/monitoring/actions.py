@@ -84,7 +84,8 @@ class Actions:
             before = self._in_use()
         references = accepted(self.versions, windows, add=add)  # slow, so passes may go on
         with self.holding_the_monitor():
-            if any(self._in_use()[segment] != before[segment] for segment in references):
+            now = self._in_use()
+            if any(now[segment] != before[segment] for segment in references):
                 raise DriftguardError("another version came into use just now; look again")
             made = self.versions.add(references)
         for version in made:

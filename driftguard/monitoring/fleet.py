@@ -8,7 +8,6 @@ from itertools import islice
 from typing import Literal, get_args
 
 from cronsim import CronSim
-from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from driftguard.monitoring.alerting.incidents import active_snoozes, open_incidents
@@ -20,6 +19,7 @@ from driftguard.monitoring.ledger.schema import (
     SegmentRow,
     WindowRow,
     latest_windows,
+    real_segments,
 )
 from driftguard.storage.listing import natural_order
 
@@ -101,7 +101,8 @@ def monitor_status(
         others = [incident for incident in found if incident is not worst]
         return SegmentState(name, segment, state, cause, since, worst, others, window, until)
 
-    names = sorted({*_watched(session, name), *incidents}, key=natural_order) or [""]
+    watched = session.scalars(real_segments(name).filter_by(retired=False))
+    names = sorted({*watched, *incidents}, key=natural_order) or [""]
     states = [state_of(segment) for segment in names if only in (None, segment)]
     return MonitorStatus(monitor, last_success, failed, worst_first(states))
 
@@ -119,13 +120,6 @@ def began(incident: IncidentRow, window: WindowRow | None) -> datetime:
 def state_in(incident: IncidentRow) -> State:
     """Of a segment for which this incident is open."""
     return "notice" if incident.severity == "notice" else _OF_A_PAGE.get(incident.kind, "failing")
-
-
-def _watched(session: Session, monitor: str) -> Sequence[str]:
-    query = select(SegmentRow.name).filter_by(monitor=monitor, retired=False)
-    # The nameless segment is made before any image shows whether there are others.
-    real = (SegmentRow.name != "") | SegmentRow.last_arrival.is_not(None)
-    return session.scalars(query.where(real)).all()
 
 
 def _overdue_after(monitor: Monitor, last_success: datetime) -> datetime:

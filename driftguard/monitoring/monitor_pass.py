@@ -17,6 +17,7 @@ from driftguard.monitoring.fleet import monitor_status
 from driftguard.monitoring.ledger.database import Ledger
 from driftguard.monitoring.ledger.schema import ImageRow, monitor_row, segment_row
 from driftguard.monitoring.ledger.state_folder import StateFolder
+from driftguard.monitoring.ledger.verdicts import harm_of
 from driftguard.monitoring.outcome import JudgedWindow, PassOutcome
 from driftguard.monitoring.publishing import Publisher
 from driftguard.monitoring.references.sight import prove_sight
@@ -26,7 +27,6 @@ from driftguard.monitoring.sources.bookmarks import LedgerBookmarks
 from driftguard.monitoring.sources.intake import Intake
 from driftguard.monitoring.sources.shards import ScoreShards, Shard, in_rounds, score_in_process
 from driftguard.monitoring.windows.judging import Judged, WindowJudge
-from driftguard.rendering.context import HarmEpisode
 from driftguard.storage.names import public_name
 
 FAILED_PASSES_TO_ALERT = 3  # in a row; one outage of a minute should wake nobody
@@ -201,7 +201,7 @@ class MonitorPass:
                 result=self._publisher.remember(window, verdict.step.result),
                 report=public_name(folder.report(window.number)),
                 report_link=folder.report_link(window.number),
-                harm=HarmEpisode.from_dict(window.harm) if window.harm else None,
+                harm=harm_of(window),
                 grounds=verdict.step.grounds,
                 muted=any(
                     change.muted and change.kind == "drift" and change.event != "closed"

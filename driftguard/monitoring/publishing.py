@@ -25,8 +25,8 @@ from driftguard.monitoring.ledger.verdicts import stored_verdict
 from driftguard.monitoring.links import console_link, incident_path, segment_shortcut
 from driftguard.monitoring.pictures import write_pictures
 from driftguard.monitoring.references.versions import Versions
-from driftguard.monitoring.summaries import metrics_state, segment_summary, summary_of
-from driftguard.monitoring.windows.grounds import cause_shown, held_open_of, pooled_of
+from driftguard.monitoring.summaries import context_of, metrics_state, segment_summary, summary_of
+from driftguard.monitoring.windows.grounds import cause_shown
 from driftguard.reference.criteria import Criteria
 from driftguard.reference.result import Result
 from driftguard.rendering.context import MonitorContext, SegmentSummary
@@ -133,21 +133,11 @@ class Publisher:
             )
             history = session.scalars(earlier.limit(HISTORY_WINDOWS)).all()
             late = latecomers(session, window) if window.result["skipped"] else {}
-        return MonitorContext(
-            monitor=window.monitor,
-            segment=window.segment or None,
-            window_id=str(window.number),
-            start=window.start_time,
-            end=window.end_time,
-            reference_version=window.reference_version,
+        return replace(
+            context_of(window),
             history=[summary_of(row) for row in reversed(history)],
             segments=self._segments,
             surveyed=self._now,
-            drift_started=window.drift_started,
-            alerting=window.alerting,
-            harm=summary_of(window).harm,
-            pooled=pooled_of(window),
-            held_open=held_open_of(window),
             latecomers=late,
             zone=self._monitor.zone,
         )

@@ -77,7 +77,12 @@ def summary_of(window: WindowRow) -> WindowSummary:
 
 def lead_of(window: WindowRow) -> Lead:
     """What its report begins with, which takes no other window."""
-    alone = MonitorContext(
+    return lead(verdict_of(window), context_of(window))
+
+
+def context_of(window: WindowRow) -> MonitorContext:
+    """As far as its own row tells."""
+    return MonitorContext(
         monitor=window.monitor,
         segment=window.segment or None,
         window_id=str(window.number),
@@ -93,4 +98,3 @@ def lead_of(window: WindowRow) -> Lead:
         pooled=pooled_of(window),
         held_open=held_open_of(window),
     )
-    return lead(verdict_of(window), alone)

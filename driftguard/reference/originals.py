@@ -16,6 +16,7 @@ from driftguard.images.file_reader import file_item
 from driftguard.images.finding import find_images
 from driftguard.images.item import Item, UnreadableImage
 from driftguard.images.sources.source import Counted
+from driftguard.reference.spread import keeping_some
 from driftguard.storage.names import is_url
 from driftguard.storage.places import Place
 
@@ -38,7 +39,7 @@ class Originals:
         if isinstance(items, Sized):
             self._again = items
             return Counted(items.__iter__, len(items))
-        return self._passing(items)
+        return keeping_some(items, self._kept, MOST_KEPT_OF_A_STREAM)
 
     def within_reach(self, names: Iterable[str]) -> list[bool]:
         kept = {item.name for item in self._kept}
@@ -80,15 +81,6 @@ class Originals:
             return Path(name).is_file()
         except OSError:  # too long for a path, or in a folder that is closed to us
             return False
-
-    def _passing(self, items: Iterable[Item]) -> Iterator[Item]:
-        step = 1
-        for number, item in enumerate(items):
-            if number % step == 0 and not item.scored:
-                self._kept.append(item)
-            if len(self._kept) > MOST_KEPT_OF_A_STREAM:
-                self._kept, step = self._kept[::2], 2 * step
-            yield item
 
 
 def _as_scored(item: Item, scores: Scores) -> Image.Image:

@@ -1,6 +1,6 @@
 """Keeping some of a new reference's images within reach, to rehearse faults on."""
 
-from collections.abc import Iterable, Iterator, Sized
+from collections.abc import Iterable, Sized
 from functools import partial
 from typing import Any
 
@@ -16,6 +16,7 @@ from driftguard.images.decoding.decode import decode
 from driftguard.images.finding import find_images
 from driftguard.images.item import Item, UnreadableImage
 from driftguard.images.sources.source import Counted
+from driftguard.reference.spread import keeping_some
 from driftguard.stats.sample import Sample
 from driftguard.storage.errors import StorageUnavailable
 
@@ -37,7 +38,8 @@ class Cast:
         if isinstance(images, Scores):
             return images
         items = find_images(images)
-        passing = partial(self._passing, items)
+        most = MOST_KEPT if isinstance(items, Sized) else MOST_KEPT_OF_A_STREAM
+        passing = partial(keeping_some, items, self._items, most)
         return Counted(passing, len(items)) if isinstance(items, Sized) else passing()
 
     def rehearsed(self, scores: Scores, settings: Settings) -> Floats | None:
@@ -48,15 +50,6 @@ class Cast:
             if (row := rows.get(item.name)) is not None
         }
         return rehearse(sample.blocks, props)
-
-    def _passing(self, items: Iterable[Item]) -> Iterator[Item]:
-        step, most = 1, MOST_KEPT if isinstance(items, Sized) else MOST_KEPT_OF_A_STREAM
-        for number, item in enumerate(items):
-            if number % step == 0 and not item.scored:
-                self._items.append(item)
-            if len(self._items) > most:
-                self._items, step = self._items[::2], 2 * step
-            yield item
 
 
 def _prop(item: Item, digest: int, settings: Settings) -> Prop | None:

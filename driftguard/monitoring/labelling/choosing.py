@@ -9,12 +9,14 @@ import numpy as np
 from driftguard.errors import DriftguardError
 from driftguard.features.settings import Settings
 from driftguard.features.table import ScoreTable
+from driftguard.impact.outputs import are_shares
 from driftguard.monitoring.labelling.likeness import looks_of
 from driftguard.monitoring.labelling.novelty import with_novelty
 from driftguard.monitoring.labelling.picked import Box, Picked
 from driftguard.monitoring.labelling.picking import Candidates, pick
 from driftguard.monitoring.labelling.scores import with_labels
 from driftguard.monitoring.labelling.stored import classes_of, images_by_row
+from driftguard.monitoring.ledger.history import windows_numbered
 from driftguard.monitoring.ledger.schema import ImageRow, WindowRow
 from driftguard.monitoring.references.versions import Versions
 from driftguard.reference.reference import Reference
@@ -59,12 +61,8 @@ def choose(versions: Versions, numbers: Sequence[int], count: int) -> Choice:
 
 def _windows(versions: Versions, numbers: Sequence[int]) -> list[WindowRow]:
     """Each segment's in their order, so that a burst that spans two stays together."""
-    windows = []
     with versions.ledger.reading() as session:
-        for number in sorted(set(numbers)):
-            if (window := session.get(WindowRow, (versions.monitor.name, number))) is None:
-                raise DriftguardError(f"there is no window {number}; see `driftguard history`")
-            windows.append(window)
+        windows = windows_numbered(session, versions.monitor.name, numbers)
     return sorted(windows, key=lambda window: window.segment)
 
 
@@ -118,6 +116,6 @@ def _picked(table: ScoreTable, row: int, image: ImageRow, settings: Settings) ->
 
 def _box(detection: dict[str, Any], size: tuple[int, int]) -> Box:
     corners = np.array(detection["box"])
-    in_shares = corners.max() <= 2  # none lies within a frame's first two pixels
+    in_shares = are_shares(corners[None]).item()
     left, top, right, bottom = (corners / (1 if in_shares else size * 2)).clip(0, 1).tolist()
     return Box(left, top, right - left, bottom - top, detection["label"], detection["confidence"])

@@ -1,9 +1,12 @@
 """Past windows as plain JSON values."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from sqlalchemy import select
+from sqlalchemy.orm import Session
 
+from driftguard.errors import DriftguardError
 from driftguard.monitoring.config.file import Config
 from driftguard.monitoring.ledger.database import Ledger
 from driftguard.monitoring.ledger.schema import WindowRow
@@ -24,6 +27,16 @@ def read_history(
     with Ledger(config.ledger) as ledger, ledger.begin() as session:
         rows = session.scalars(query.order_by(*newest_first).limit(last)).all()
     return [describe_window(config, row) for row in reversed(rows)]
+
+
+def windows_numbered(session: Session, monitor: str, numbers: Iterable[int]) -> list[WindowRow]:
+    """Those that a user has named, each once and in order."""
+    windows = []
+    for number in sorted(set(numbers)):
+        if (window := session.get(WindowRow, (monitor, number))) is None:
+            raise DriftguardError(f"there is no window {number}; see `driftguard history`")
+        windows.append(window)
+    return windows
 
 
 def describe_window(config: Config, row: WindowRow) -> dict[str, Any]:

@@ -324,6 +324,12 @@ def segment_row(session: Session, monitor: str, name: str) -> SegmentRow:
     return row
 
 
+def real_segments(monitor: str) -> Select[str]:
+    """Their names. The nameless one is made before any image shows whether there are others."""
+    real = (SegmentRow.name != "") | SegmentRow.last_arrival.is_not(None)
+    return select(SegmentRow.name).filter_by(monitor=monitor).where(real)
+
+
 def newest_windows(monitor: str, segment: str) -> Select[WindowRow]:
     query = select(WindowRow).filter_by(monitor=monitor, segment=segment)
     return query.order_by(WindowRow.end_time.desc(), WindowRow.number.desc())

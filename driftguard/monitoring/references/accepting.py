@@ -5,11 +5,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from driftguard.errors import DriftguardError, warn
+from driftguard.errors import warn
 from driftguard.features.scores import Scores
 from driftguard.impact.model import MIN_LABELS
 from driftguard.monitoring.labelling.scores import with_labels
 from driftguard.monitoring.labelling.stored import classes_of, images_by_row
+from driftguard.monitoring.ledger.history import windows_numbered
 from driftguard.monitoring.ledger.schema import LEAST_SHARE_LABELLED, WindowRow
 from driftguard.monitoring.references.versions import Versions
 from driftguard.reference.advice import cautions
@@ -26,10 +27,7 @@ def accepted(
     """
     by_segment = defaultdict(list)
     with versions.ledger.begin() as session:
-        for number in sorted(set(numbers)):
-            window = session.get(WindowRow, (versions.monitor.name, number))
-            if window is None:
-                raise DriftguardError(f"there is no window {number}; see `driftguard history`")
+        for window in windows_numbered(session, versions.monitor.name, numbers):
             by_segment[window.segment].append(window)
     return {segment: _accepted(versions, windows, add) for segment, windows in by_segment.items()}
 

@@ -20,7 +20,7 @@ from driftguard.errors import DriftguardError
 from driftguard.monitoring.alerting.incidents import IncidentChange, Incidents
 from driftguard.monitoring.config.file import Config, Monitor
 from driftguard.monitoring.ledger.database import Ledger
-from driftguard.monitoring.ledger.schema import SegmentRow, VersionRow, segment_row
+from driftguard.monitoring.ledger.schema import SegmentRow, VersionRow, real_segments, segment_row
 from driftguard.monitoring.ledger.state_folder import StateFolder, exists
 from driftguard.monitoring.references.files import (
     find_reference_files,
@@ -98,10 +98,7 @@ class Versions:
         own_files = has_one_per_segment(self.monitor)
         if not own_files:
             with self.ledger.begin() as session:
-                query = select(SegmentRow.name).filter_by(monitor=self.monitor.name)
-                # The nameless segment is made before any image shows whether there are others.
-                real = (SegmentRow.name != "") | SegmentRow.last_arrival.is_not(None)
-                known = session.scalars(query.where(real))
+                known = session.scalars(real_segments(self.monitor.name))
                 files = dict.fromkeys(sorted({*known, *arriving}) or [""], files[""])
         roster = Roster()
         for segment, file in files.items():

@@ -6,7 +6,6 @@ from dataclasses import replace
 from datetime import datetime
 from itertools import islice
 
-from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from driftguard.images.sources.source import Part, key_of
@@ -14,6 +13,7 @@ from driftguard.monitoring.config.file import Monitor
 from driftguard.monitoring.ledger.database import VALUES_PER_QUERY, Ledger
 from driftguard.monitoring.ledger.schema import SeenRow
 from driftguard.monitoring.sources.arrivals import Arrival
+from driftguard.monitoring.sources.intake import seen_among
 from driftguard.storage.listing import ListedFile
 
 _PROBLEMS_SHOWN = 5
@@ -66,6 +66,4 @@ class LedgerBookmarks:
         return key_of("part", file.relative, file.version, start and start.timestamp())
 
     def _seen(self, keys: Iterable[bytes]) -> set[bytes]:
-        query = select(SeenRow.key).filter_by(monitor=self._monitor.name)
-        with self._ledger.begin() as session:
-            return set(session.scalars(query.where(SeenRow.key.in_(keys))))
+        return seen_among(self._ledger, self._monitor.name, keys)

@@ -49,9 +49,7 @@ class Intake:
         new: dict[bytes, Arrival] = {}
         remaining = iter(arrivals)
         while batch := {arrival.key: arrival for arrival in islice(remaining, VALUES_PER_QUERY)}:
-            query = select(SeenRow.key).filter_by(monitor=self._monitor.name)
-            with self._ledger.begin() as session:
-                seen = set(session.scalars(query.where(SeenRow.key.in_(batch))))
+            seen = seen_among(self._ledger, self._monitor.name, batch)
             new |= {key: arrival for key, arrival in batch.items() if key not in seen}
         return sorted(new.values(), key=lambda arrival: arrival.time)
 
@@ -154,3 +152,9 @@ class Intake:
         if not self._backfill:
             for segment in {row["segment"] for row in rows}:
                 segment_row(session, name, segment).last_arrival = self._now
+
+
+def seen_among(ledger: Ledger, monitor: str, keys: Iterable[bytes]) -> set[bytes]:
+    query = select(SeenRow.key).filter_by(monitor=monitor)
+    with ledger.begin() as session:
+        return set(session.scalars(query.where(SeenRow.key.in_(keys))))
