@@ -26,7 +26,7 @@ from sqlalchemy.orm import Session, sessionmaker
 from driftguard.errors import DriftguardError
 from driftguard.monitoring.config.secrets import describe_error
 
-REVISION = "3"
+REVISION = "4"
 VERSION_TABLE = "driftguard_version"  # not Alembic's default, which Prefect's database also uses
 VALUES_PER_QUERY = 900  # older SQLite takes no more than 999
 

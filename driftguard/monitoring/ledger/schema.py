@@ -55,6 +55,9 @@ class MonitorRow(Base):
     failed_passes: Mapped[int] = mapped_column(default=0)  # in a row
     last_success: Mapped[datetime | None]
     last_full_scan: Mapped[datetime | None]
+    pass_began: Mapped[datetime | None]  # until it ends, so the next one knows that it was killed
+    trusted_time: Mapped[datetime | None]  # the latest that a pass had, and that is believed
+    doubted_time: Mapped[datetime | None]  # the first after a leap, until the clock has kept to it
 
 
 class SegmentRow(Base):
