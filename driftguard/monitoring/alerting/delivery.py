@@ -29,8 +29,16 @@ class Deliveries:
     failures: list[str] = field(default_factory=list)
 
 
-def deliver(ledger: Ledger, config: Config, monitor: Monitor, now: datetime) -> Deliveries:
+def deliver(
+    ledger: Ledger, config: Config, monitor: Monitor, now: datetime, failed: set[str] | None = None
+) -> Deliveries:
+    """Send what waits. Calls for one monitor must not overlap.
+
+    A pass that calls this several times gives each call the same `failed`, empty at first. A
+    channel that fails is put in it, and is then neither tried nor reported again.
+    """
     deliveries = Deliveries()
+    failed = set() if failed is None else failed
     if monitor.trial or not (monitor.alerts or monitor.notices):
         return deliveries
     with ledger.begin() as session:
@@ -38,6 +46,8 @@ def deliver(ledger: Ledger, config: Config, monitor: Monitor, now: datetime) -> 
         _end_superseded_notices(session, monitor, now)
         pending = undelivered(session, monitor.name)
     for channel, name in named_channels(monitor):
+        if channel.key in failed:
+            continue
         queue = [alert for alert in pending if alert.channel == channel.key]
         alerts = next(_batches(queue), [])  # those that a failure is recorded with
         try:
@@ -53,6 +63,7 @@ def deliver(ledger: Ledger, config: Config, monitor: Monitor, now: datetime) -> 
                     deliveries.sent += 1
                 _record_attempt(ledger, alerts, delivered=now)
         except DriftguardError as error:  # a later message must not overtake this one
+            failed.add(channel.key)
             _record_attempt(ledger, alerts, last_error=str(error))
             deliveries.failures.append(f"{name}: {error}; the alert is kept for the next pass")
     return deliveries
