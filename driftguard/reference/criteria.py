@@ -9,7 +9,7 @@ from driftguard.impact.impact import DEFAULT_MAX_ACCURACY_LOSS
 
 DEFAULT_ALPHA = 0.01
 DEFAULT_MIN_EFFECT = 0.05
-MIN_ALPHA = 1e-6
+MIN_ALPHA = 1e-15  # the strictest budget, shared by a billion segments
 
 Tests = Literal["all", "kl"]
 # Whether a batch is one stretch of time. "if_time": where the reference's order counts as time.
@@ -35,7 +35,7 @@ class Criteria:
     def __post_init__(self) -> None:
         if not MIN_ALPHA <= self.alpha < 1:
             raise DriftguardError(
-                f"alpha is a false-alarm rate from {MIN_ALPHA:f} to below 1, such as 0.01; "
+                f"alpha is a false-alarm rate from {MIN_ALPHA:g} to below 1, such as 0.01; "
                 f"{self.alpha!r} is not one."
             )
         if not 0 <= self.max_accuracy_loss < 1:

@@ -6,6 +6,7 @@ of both sides, gives all the statistics of any redrawn batch from a single sum o
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -19,6 +20,9 @@ from driftguard.stats.projection import Projection
 from driftguard.stats.sample import Rows
 
 _SINGLE_MEASURES = ("one_measure", "one_place", "spread", "fault", outputs.TEST)
+# Images that were fitted on lie unusually near, and look unusually sound.
+_ONE_SIDED = ("spread", "fault", "far_off")
+KL_GRID_STEP = 4  # neighbouring points of a density move together
 NOISE_ALLOWANCE = 2.5  # standard errors; the largest of many measures moves this far by chance
 MOST_NOVEL_SHARE = 0.1
 # A measure that hardly varies among these images must not turn one odd image into a large z.
@@ -38,6 +42,13 @@ _DESCRIPTIONS = {
 
 Floats = NDArray[np.float32]
 Subsets = NDArray[np.int64]
+
+
+class Levers(NamedTuple):
+    """What makes a test's statistic large: a large sum of any one column over the drawn units."""
+
+    columns: Floats  # (population, columns), centred
+    by_length: bool = False  # or, if so, a long vector of all their sums
 
 
 @dataclass(frozen=True)
@@ -153,6 +164,17 @@ class Comparison:
             ]
         )
 
+    def levers(self, test: int) -> Levers:
+        name = self.names[test]
+        columns = self._table.numpy()[:, self._at[name]]
+        if name in self._blocks:
+            return Levers(columns, by_length=True)
+        if name == "kl":
+            columns = columns[:, ::KL_GRID_STEP]
+        if name in _ONE_SIDED:
+            return Levers(columns if self._batch_is_drawn else -columns)
+        return Levers(np.hstack([columns, -columns]))
+
     def largest_distance(self) -> float:
         """Between the sides' mean directions in any block, net of sampling noise."""
         squares = self._square_distances(self._batch_sums(self.observed[None]))
@@ -214,8 +236,7 @@ def _without_absent_classes(held_out: dict[str, Floats], batch: dict[str, Floats
 
 
 def _sized(test: str, moves: Floats) -> Floats:
-    """One-sided where images that were fitted on lie unusually near, or look unusually sound."""
-    return moves if test in ("spread", "fault") else np.abs(moves)
+    return moves if test in _ONE_SIDED else np.abs(moves)
 
 
 def _novelty_weights(novelty: Floats) -> Floats:

@@ -10,7 +10,8 @@ from scipy.special import logsumexp
 from driftguard.features.blocks.registry import BLOCKS
 from driftguard.stats import outputs
 from driftguard.stats.calibrator import Calibrated
-from driftguard.stats.comparison import Comparison, Side, Subsets
+from driftguard.stats.comparison import Comparison, Levers, Side, Subsets
+from driftguard.stats.far_tail import weighted_draws
 from driftguard.stats.sample import Sample
 
 FIRST_DRAWS = 255
@@ -18,12 +19,19 @@ MIN_FULL_DRAWS = 999
 DRAWS_BEYOND_ALPHA = 4
 # With this many draws as extreme as the batch, more would not change the verdict.
 ENOUGH_EXCEEDANCES = 20
+# Under this alpha, counting would take too many draws. They stop at a fixed number, and a batch
+# that is among the very first of them is placed in the far tail by importance sampling.
+MIN_COUNTED_ALPHA = 1e-3
+DRAWS_BEFORE_THE_FAR_TAIL = 1023
+FAR_TAIL_RANK = 3
+MAX_TESTS_IN_THE_FAR_TAIL = 4
 ROWS_AT_ONCE = 1024
 SEED = 0
 # Against each other test. This one stands for every fault at once.
 FAULT_WEIGHT = 4.0
 PREDICTIONS_WEIGHT = 4.0  # and this one for every class
 
+_FAR_TAIL = FAR_TAIL_RANK / (DRAWS_BEFORE_THE_FAR_TAIL + 1)
 _TAIL_SHARES = np.r_[1, 0.75, 0.5, 0.25, np.geomspace(1e-1, 1e-6, 11)]
 _QUARTILE = 3
 MIN_DRAWS_BEYOND_A_KNOT = 8
@@ -37,6 +45,8 @@ class Statistics(Protocol):
 
     def statistics(self, subsets: Subsets) -> Floats:
         """From subsets (draws, size) of the population to (draws, tests)."""
+
+    def levers(self, test: int) -> Levers: ...
 
 
 class PermutationCalibrator:
@@ -64,11 +74,47 @@ class PermutationCalibrator:
         weights = np.where(np.isin(comparison.names, "fault"), FAULT_WEIGHT, 1.0)
         weights[np.isin(comparison.names, outputs.TEST)] = PREDICTIONS_WEIGHT
         weights[dominant] = weights[~dominant].sum()
-        return permutation_test(comparison, alpha, weights * deciding)
+        seed = int(batch.digests.astype(np.uint64).sum())
+        return permutation_test(comparison, alpha, weights * deciding, seed)
 
 
-def permutation_test(tests: Statistics, alpha: float, weights: Floats) -> Calibrated:
-    """Combine the tests, each counting as much as its weight.
+def permutation_test(
+    tests: Statistics, alpha: float, weights: Floats, seed: int = SEED
+) -> Calibrated:
+    """Combine the tests, each counting as much as its weight. `seed` is for the far tail."""
+    if alpha >= MIN_COUNTED_ALPHA:
+        most = max(MIN_FULL_DRAWS, math.ceil(DRAWS_BEYOND_ALPHA / alpha))
+        return counted(tests, alpha, weights, most)[0]
+    near, surprises = counted(tests, alpha, weights, DRAWS_BEFORE_THE_FAR_TAIL)
+    if near.p_value > _FAR_TAIL:
+        return near
+    return _in_the_far_tail(tests, alpha, weights / weights.sum(), near, surprises, seed)
+
+
+def _in_the_far_tail(
+    tests: Statistics, alpha: float, shares: Floats, near: Calibrated, surprises: Floats, seed: int
+) -> Calibrated:
+    """Bonferroni's bound over the tests. Leaving out the less promising can only raise it."""
+    p_value, p_values, thresholds = _FAR_TAIL, near.p_values.copy(), near.thresholds.copy()
+    promising = np.flatnonzero((shares > 0) & (near.p_values <= _FAR_TAIL))
+    order = np.argsort(-surprises[promising] - np.log(shares[promising]), kind="stable")
+    for test in promising[order][:MAX_TESTS_IN_THE_FAR_TAIL].tolist():
+        rng = np.random.default_rng([seed, test])
+        subsets, chances = weighted_draws(tests.levers(test), tests.observed, rng)
+        values = tests.statistics(subsets)[:, test]
+        p_values[test] = min(_FAR_TAIL, chances[_reach_the_first(values)].sum())
+        falling = np.argsort(-values)
+        thresholds[test] = values[falling][np.argmax(chances[falling].cumsum() > alpha)]
+        p_value = min(p_value, float(p_values[test] / shares[test]))
+        if p_value <= alpha:
+            break
+    return near._replace(p_value=p_value, p_values=p_values, thresholds=thresholds)
+
+
+def counted(
+    tests: Statistics, alpha: float, weights: Floats, most: int
+) -> tuple[Calibrated, Floats]:
+    """By the batch's rank among at most so many fair draws; also each test's surprise.
 
     The observed subset is one row among the draws, and everything below treats the rows alike.
     So its rank is uniform under the null, whatever the tests and however they depend on each other.
@@ -77,7 +123,6 @@ def permutation_test(tests: Statistics, alpha: float, weights: Floats) -> Calibr
     rng = np.random.default_rng(SEED)
     rows = tests.statistics(tests.observed[None])
     size, population = len(tests.observed), tests.population
-    most = max(MIN_FULL_DRAWS, math.ceil(DRAWS_BEYOND_ALPHA / alpha))
     draws = FIRST_DRAWS
     while True:
         missing = draws + 1 - len(rows)
@@ -89,20 +134,25 @@ def permutation_test(tests: Statistics, alpha: float, weights: Floats) -> Calibr
         combined = logsumexp(surprises, axis=1, b=weights / weights.sum())
         exceedances = _at_least_the_first(combined)
         if exceedances > ENOUGH_EXCEEDANCES or draws == most:
-            return Calibrated(
+            calibrated = Calibrated(
                 float(exceedances / len(rows)),
                 float(combined[0]),
                 rows[0],
                 np.array([tail.threshold(alpha) for tail in tails]),
                 _at_least_the_first(rows) / len(rows),
             )
+            return calibrated, surprises[0]
         draws = min(most, 4 * draws + 3)
 
 
 def _at_least_the_first(values: Floats) -> NDArray[np.intp]:
-    # Rounding must not break a tie in the batch's favour.
-    count: NDArray[np.intp] = (values >= values[0] - 1e-5 * np.abs(values[0]) - 1e-9).sum(axis=0)
+    count: NDArray[np.intp] = _reach_the_first(values).sum(axis=0)
     return count
+
+
+def _reach_the_first(values: Floats) -> NDArray[np.bool_]:
+    # Rounding must not break a tie in the batch's favour.
+    return np.asarray(values >= values[0] - 1e-5 * np.abs(values[0]) - 1e-9)
 
 
 def _subsets(rng: np.random.Generator, count: int, size: int, population: int) -> Subsets:

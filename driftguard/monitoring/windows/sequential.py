@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from driftguard.monitoring.config.file import Monitor
 from driftguard.monitoring.windows.evidence import AlertRule, Evidence
-from driftguard.reference.criteria import DEFAULT_ALPHA, MIN_ALPHA
+from driftguard.reference.criteria import DEFAULT_ALPHA
 
 if TYPE_CHECKING:
     from driftguard.diagnosis.camera.detector import Findings
@@ -61,8 +61,6 @@ class SequentialTest:
         return Weighed(result, after, together)
 
     def _faint(self, scores: Scores, earlier: Iterable[Scores]) -> Result | None:
-        if self.rule.faint_p_value < MIN_ALPHA:
-            return None
         batch = join_latest(scores, earlier, self.reference.info.n_images)
         if len(batch) <= len(scores):
             return None
