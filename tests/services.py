@@ -9,9 +9,10 @@ import socket
 import subprocess
 import threading
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from socketserver import BaseRequestHandler, ThreadingTCPServer
 from tempfile import TemporaryDirectory
 from urllib.request import urlopen
 
@@ -142,6 +143,26 @@ def http_server(handler):
         try:
             yield f"http://{HOST}:{server.server_port}"
         finally:
+            server.shutdown()
+
+
+@contextmanager
+def trickling_server():
+    """Gives the port of a server whose first line, be it of HTTP or SMTP, never ends."""
+    over = threading.Event()
+
+    class Handler(BaseRequestHandler):
+        def handle(self):
+            with suppress(OSError):
+                while not over.wait(0.2):
+                    self.request.sendall(b"2")
+
+    with ThreadingTCPServer((HOST, 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        try:
+            yield server.server_address[1]
+        finally:
+            over.set()
             server.shutdown()
 
 

@@ -27,7 +27,7 @@ def list_open(config_file: ConfigFile, monitor: AnyMonitor = None) -> None:
     """Show open incidents, snoozes and alerts that have not been delivered."""
     from driftguard.monitoring.alerting.delivery import undelivered
     from driftguard.monitoring.alerting.incidents import active_snoozes, open_incidents
-    from driftguard.monitoring.alerting.messages import format_time
+    from driftguard.monitoring.alerting.messages import format_time, without_password
     from driftguard.monitoring.config.file import load_config
     from driftguard.monitoring.ledger.database import Ledger
 
@@ -43,12 +43,13 @@ def list_open(config_file: ConfigFile, monitor: AnyMonitor = None) -> None:
                 since = format_time(incident.opened, each.zone)
                 note = f", a {incident.severity}{', acknowledged' if incident.acknowledged else ''}"
                 say(f"  {incident.kind}{_of(incident.segment)} since {since}{note}")
-                for line in incident.detail.splitlines():
+                for line in without_password(incident.detail).splitlines():
                     say(f"    {line}")
             for row in snoozes:
                 say(f"  snooze{_of(row.segment)} until {format_time(row.until, each.zone)}")
             if waiting:
-                cause = waiting[0].last_error or "not tried yet"
+                errors = (alert.last_error for alert in waiting if alert.last_error)
+                cause = next(errors, "not tried yet")
                 say(f"  undelivered alerts {len(waiting)}: {cause}")
 
 

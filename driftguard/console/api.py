@@ -11,6 +11,7 @@ from sqlalchemy import select
 from driftguard.console import facts
 from driftguard.console.pages import Name, Number, Optional, TheSite
 from driftguard.monitoring.alerting.incidents import open_incidents
+from driftguard.monitoring.alerting.messages import without_password
 from driftguard.monitoring.alerting.titles import incident_title
 from driftguard.monitoring.fleet import SegmentState
 from driftguard.monitoring.ledger.history import describe_window
@@ -113,7 +114,7 @@ def _incident(row: IncidentRow) -> Json:
         "severity": row.severity,
         "title": incident_title(row),
         "causes": row.causes or [],
-        "detail": row.detail,
+        "detail": without_password(row.detail),
         "opened": _time(row.opened),
         "acknowledged": _time(row.acknowledged),
         "closed": _time(row.closed),

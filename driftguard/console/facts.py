@@ -47,7 +47,7 @@ class Fleet:
         with site.ledger.reading() as session:
             statuses = [monitor_status(session, monitor, now) for monitor in monitors.values()]
             refused = {
-                name: sum(alert.attempts > 0 for alert in undelivered(session, name))
+                name: sum(bool(alert.last_error) for alert in undelivered(session, name))
                 for name in monitors
             }
         segments = worst_first([segment for each in statuses for segment in each.segments])

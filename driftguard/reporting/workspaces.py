@@ -8,6 +8,7 @@ timeout, and can neither list nor delete snapshots.
 import json
 import os
 import uuid
+from functools import partial
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -16,10 +17,12 @@ import httpx
 
 from driftguard.errors import DriftguardError
 from driftguard.reporting.window_keys import METADATA_FIELD, is_key
+from driftguard.storage.deadline import within
 from driftguard.storage.files import write_atomically
 
 _NAMESPACE = uuid.UUID("0b5c7d0e-6f0a-4d58-9a44-1f6c2a9e83d7")
-_TIMEOUT_SECONDS = 30
+_TIMEOUT_SECONDS = 30  # of silence
+DEADLINE_SECONDS = 60
 
 
 def stable_id(*names: str) -> uuid.UUID:
@@ -122,15 +125,19 @@ class RemoteProject:
         headers = {"Content-Type": "application/json"}
         if secret := os.environ.get("EVIDENTLY_SECRET"):
             headers["evidently-secret"] = secret
+        request = partial(
+            httpx.request,
+            method,
+            f"{self._url}/api/{path}",
+            content=body,
+            headers=headers,
+            timeout=_TIMEOUT_SECONDS,
+            follow_redirects=False,  # the secret would follow to any host
+        )
         try:
-            response = httpx.request(
-                method,
-                f"{self._url}/api/{path}",
-                content=body,
-                headers=headers,
-                timeout=_TIMEOUT_SECONDS,
-                follow_redirects=False,  # the secret would follow to any host
-            )
+            response = within(DEADLINE_SECONDS, request)
+        except TimeoutError:
+            raise self._error(f"did not finish its answer within {DEADLINE_SECONDS} s") from None
         except (httpx.HTTPError, httpx.InvalidURL) as error:  # its text may hold a password
             raise self._error(f"cannot be reached ({type(error).__name__})") from None
         if response.status_code in (401, 403):

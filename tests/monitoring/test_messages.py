@@ -70,7 +70,8 @@ def test_every_kind_of_incident_links_to_the_console(tmp_path, vendors, kind):
         incidents.open(kind, "", "It is broken. " * 100)
         incidents.close(kind, "", "It is mended.")
     room.deliver()
-    texts = [request.json["message"] for request in vendors.requests[:2]] + vendors.texts
+    hooked = [request.json["message"] for request in vendors.requests if request.path == "/in"]
+    texts = hooked + vendors.texts
     assert [f"{CONSOLE}/incidents/1" in each[:160] for each in texts] == [True] * 4
 
 
@@ -116,7 +117,7 @@ def test_a_message_that_is_cut_keeps_its_cause_and_its_link(tmp_path, vendors, c
     room.drift(*(f"{'süd & ' * 30}{index}" for index in range(count)))
     room.deliver()
     page = "line/000001.html" if not console else "incidents/1" if count == 1 else ""
-    assert len(vendors.texts) == len(channels) and len(vendors.texts[0]) <= 160
+    assert len(vendors.texts) == len(channels) and min(map(len, vendors.texts)) <= 160
     for each in vendors.texts:
         assert re.search(r"Likely\scause:\sblur", each), each
         assert re.search(rf"{CONSOLE}/{page}($|[\s)<])", each), each
@@ -220,6 +221,7 @@ def test_a_webhook_block_gets_the_fields_and_takes_no_name_for_a_placeholder(
     with room.incidents() as incidents:
         incidents.open("failure", "", "It fails.")
     room.deliver()
+    vendors.requests.sort(key=lambda request: request.path)
     block, failure, hook, _ = posts(vendors)
     assert (block.pop("kind"), vendors.requests[0].path) == ("mine", "/hush")
     assert "hush" not in block.pop("text")

@@ -66,6 +66,7 @@ def test_each_segment_has_one_incident_until_its_own_end(tmp_path, vendors, chan
 def test_other_services_resolve_by_the_key_that_they_opened_with(tmp_path, vendors, channel):
     room, (key, resolving) = Newsroom(tmp_path, channel), OTHERS[channel]
     room.drift("east", "west")
+    room.deliver()
     room.recover("west")
     room.drift("north", severity="notice")
     room.deliver()
@@ -105,7 +106,7 @@ def test_a_notice_is_never_critical_and_ends_when_a_page_takes_its_place(
     room = Newsroom(tmp_path, notices=[pagerduty, f"{OPSGENIE}?priority=1", webhook.url])
     room.drift("east", severity="notice")
     room.deliver()
-    event, alert = (request.json for request in vendors.requests)
+    alert, event = (each.json for each in sorted(vendors.requests, key=lambda each: each.host))
     assert (event["payload"]["severity"], alert["priority"]) == ("info", "P5")
     room.recover("east", silent=True)
     assert [room.deliver().sent, room.deliver().sent] == [2, 0]
@@ -138,6 +139,7 @@ def test_two_ledgers_share_no_key(tmp_path, vendors):
 def test_a_users_own_key_is_resolved_with_the_last_incident(tmp_path, vendors, channel):
     room = Newsroom(tmp_path, channel)
     room.drift("east", "west")
+    room.deliver()
     room.recover("east")
     room.deliver()
     assert CliRunner().invoke(app, ["test", str(room.path)]).exit_code == 0
@@ -156,16 +158,16 @@ def test_a_test_message_arrives_and_is_resolved(tmp_path, vendors, channel):
 
 
 @pytest.mark.parametrize("channel", [PAGERDUTY, OPSGENIE_BLOCK])
-def test_what_is_answered_with_429_stays_queued_in_order(tmp_path, vendors, channel):
+def test_what_is_answered_with_429_stays_queued(tmp_path, vendors, channel):
     room = Newsroom(tmp_path, channel)
     room.drift("east", "west")
+    room.deliver()
     room.recover("east", "west")
-    for queued in (3, 2, 1):
-        vendors.allowance = 1
-        (failure,) = room.deliver(failures=1).failures
-        assert room.queued() == queued
-        assert "HTTP 429" in failure
-        assert ROUTING_KEY not in failure and GENIE_KEY not in failure
+    vendors.allowance = 1
+    (failure,) = room.deliver(failures=1).failures
+    assert room.queued() == 1
+    assert "HTTP 429" in failure
+    assert ROUTING_KEY not in failure and GENIE_KEY not in failure
     vendors.allowance = 1
     room.deliver()
     assert (vendors.open, len(vendors.resolved)) == ({}, 2)

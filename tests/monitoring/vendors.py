@@ -54,6 +54,7 @@ class Vendors:
     open: dict = field(default_factory=dict)  # on-call incidents by key, with their events
     resolved: dict = field(default_factory=dict)
     allowance: float = float("inf")  # requests until all are answered with 429
+    loses_answers: bool = False  # it acts on a request, and a gateway answers 504
     takes_files: bool = True
     slack_interval: float = 0  # its documented limit is a second
     _slack_free_at: float = 0
@@ -112,7 +113,7 @@ class Vendors:
             return 400, ""
         if status < 300:
             self.requests.append(request)
-        return status, answer
+        return (504, "") if self.loses_answers else (status, answer)
 
     def _trigger(self, key, event):
         self.open.setdefault(key or uuid.uuid4().hex, []).append(event)

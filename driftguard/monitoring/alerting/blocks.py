@@ -4,7 +4,6 @@ import logging
 from typing import Any
 
 import httpx
-from apprise import AppriseAsset
 from apprise.plugins.opsgenie import NotifyOpsgenie
 from apprise.plugins.pagerduty import NotifyPagerDuty
 
@@ -12,7 +11,7 @@ from driftguard.errors import DriftguardError
 from driftguard.monitoring.alerting import services
 from driftguard.monitoring.alerting.message import Message
 from driftguard.monitoring.alerting.pacing import paced
-from driftguard.monitoring.alerting.refusal import Refusal
+from driftguard.monitoring.alerting.refusal import Refusal, in_time
 from driftguard.monitoring.alerting.shortening import shorten
 from driftguard.monitoring.config.secrets import load_block
 
@@ -20,7 +19,9 @@ from driftguard.monitoring.config.secrets import load_block
 _LENGTHS = {"twilio-sms": 1600, "discord-webhook": 2000, "mattermost-webhook": 4000}
 _USUAL_LENGTH = 32_000
 _PAUSE_SECONDS = 1.2
-_AS_PREFECT = AppriseAsset(app_id="Prefect Notifications", app_desc="Prefect Notifications")
+_AS_PREFECT = services.asset(
+    app_id="Prefect Notifications", app_desc="Prefect Notifications", app_url="https://prefect.io"
+)
 
 
 def send(slug: str, message: Message) -> None:
@@ -46,8 +47,16 @@ def send(slug: str, message: Message) -> None:
 
 def _notify(block: Any, message: Message, length: int = _USUAL_LENGTH) -> None:
     title, body = shorten(message, lambda title, body: len(f"# {title}\r\n{body}") <= length)
-    with block.raise_on_failure():
-        block.notify(body, subject=title, _sync=True)
+    # Prefect has no public way to give a block the asset that lets the process exit.
+    if (client := getattr(block, "_apprise_client", None)) is not None:
+        for part in (client, *client):
+            part.asset = _AS_PREFECT
+
+    def notify() -> None:
+        with block.raise_on_failure():
+            block.notify(body, subject=title, _sync=True)
+
+    in_time(notify)
 
 
 def _post_with_fields(block: Any, message: Message) -> None:

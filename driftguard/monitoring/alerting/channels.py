@@ -3,6 +3,7 @@
 import hashlib
 import re
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from driftguard.errors import DriftguardError
 from driftguard.monitoring.alerting.message import Message
@@ -43,7 +44,7 @@ class Channel:
             services_at(setting)
         return cls(setting)
 
-    @property
+    @cached_property
     def key(self) -> str:
         """What the ledger knows this channel by."""
         return hashlib.sha256(self.setting.encode()).hexdigest()[:16]
@@ -69,11 +70,13 @@ class Channel:
         if self.setting.startswith(_BLOCK):
             blocks.send(self.setting.removeprefix(_BLOCK), message)
             return
-        refusals = []
+        refusals: list[DriftguardError] = []
         for service in services.services_at(expand_url(self.setting)):  # it may hold several URLs
             try:
                 services.send(service, message)
             except Refusal as refusal:
                 refusals.append(refusal)
+            except Exception as error:  # its text can hold the whole URL
+                refusals.append(DriftguardError(f"it could not send ({type(error).__name__})"))
         if refusals:
             raise refusals[0]

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
+from datetime import datetime
 from typing import Any
 
 from driftguard.monitoring.ledger.schema import AlertRow, IncidentRow
@@ -13,6 +14,12 @@ def incident_key(incident: IncidentRow) -> str:
     """Another ledger has the same numbers, but not the same microsecond of opening."""
     identity = incident.monitor, incident.segment, incident.kind, incident.opened.isoformat()
     return f"driftguard-{incident.id}-{_digest(*identity)[:16]}"
+
+
+def crowd_key(member: IncidentRow, now: datetime) -> str:
+    """The same for all incidents of its kind that a pass tells of."""
+    identity = member.monitor, member.kind, member.severity, now.isoformat()
+    return f"driftguard-many-{_digest(*identity)[:16]}"
 
 
 def incident_fields(

@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 from typing import Literal
 
-from sqlalchemy import select
+from sqlalchemy import bindparam, select
 from sqlalchemy.orm import Session
 
 from driftguard.errors import DriftguardError
@@ -28,6 +29,11 @@ Kind = Literal[
 ]
 Change = Literal["opened", "worsened", "closed"]
 Event = Change | Literal["eased", "downgraded", "reminder", "mentioned"]
+
+# Built once, which takes longer than to run it: a pass asks several times for each segment.
+_OPEN_INCIDENT = select(IncidentRow).filter_by(
+    monitor=bindparam("monitor"), kind=bindparam("kind"), segment=bindparam("segment"), closed=None
+)
 
 
 @dataclass(frozen=True)
@@ -61,10 +67,8 @@ class Incidents:
         return open_incidents(self._session, self._monitor.name)
 
     def find(self, kind: Kind, segment: str) -> IncidentRow | None:
-        query = select(IncidentRow).filter_by(
-            monitor=self._monitor.name, kind=kind, segment=segment, closed=None
-        )
-        return self._session.scalar(query)
+        which = {"monitor": self.monitor, "kind": kind, "segment": segment}
+        return self._session.scalar(_OPEN_INCIDENT, which)
 
     def open(
         self,
@@ -189,16 +193,24 @@ class Incidents:
             monitor.working_hours, monitor.zone, self._now
         ):
             return True
-        snoozes = active_snoozes(self._session, monitor.name, self._now)
-        return monitor.trial or any(snooze.segment in ("", incident.segment) for snooze in snoozes)
+        return monitor.trial or not self._snoozed.isdisjoint(("", incident.segment))
+
+    @cached_property
+    def _snoozed(self) -> set[str]:
+        return {row.segment for row in active_snoozes(self._session, self.monitor, self._now)}
+
+    @cached_property
+    def _waiting(self) -> set[tuple[int, str]]:
+        """Each incident and channel with an undelivered alert."""
+        query = select(AlertRow.incident_id, AlertRow.channel).filter_by(delivered=None)
+        return {(incident, channel) for incident, channel in self._session.execute(query)}
 
     def _queue(self, incident: IncidentRow, event: Event) -> None:
         keys = {channel.key for channel in self._monitor.channels(is_page(incident, event))}
         if not keys:
             return  # stays untold, so that a channel added later hears of it
         if event == "reminder":  # a channel that is down need not come back to a pile of them
-            waiting = select(AlertRow.channel).filter_by(incident_id=incident.id, delivered=None)
-            keys -= set(self._session.scalars(waiting))
+            keys = {key for key in keys if (incident.id, key) not in self._waiting}
         self._session.add_all(
             AlertRow(
                 incident=incident,

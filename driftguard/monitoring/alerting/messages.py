@@ -2,9 +2,11 @@
 
 import re
 import uuid
+from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import datetime
+from typing import Any
 from zoneinfo import ZoneInfo
 
 from driftguard.monitoring.alerting import fields
@@ -15,6 +17,7 @@ from driftguard.monitoring.config.file import Config, Monitor
 from driftguard.monitoring.ledger.schema import AlertRow
 from driftguard.monitoring.links import console_link, incident_path
 from driftguard.rendering.impact_wording import HURT
+from driftguard.storage.names import public_name
 
 ENDS = ("closed", "downgraded", "superseded")
 # Lines of a drift alert's detail, in every release.
@@ -22,40 +25,66 @@ _CAUSE = re.compile(r"^Likely cause: ([^.\n]*).*", re.MULTILINE)
 _REPORT = re.compile(r"^Report of window (\d+): (.*)", re.MULTILINE)
 
 
+@dataclass(frozen=True)
+class Account:
+    """What a message has of one incident: in full, in short, and for a program."""
+
+    text: str
+    summary: Summary
+    fields: dict[str, Any]
+
+
 def compose(config: Config, monitor: Monitor, alerts: Sequence[AlertRow]) -> Message:
     """One message for alerts of the same kind and event, from one or more segments."""
     is_shared = len(alerts) > 1
-    told, summaries, incidents = [], [], []
-    for alert in alerts:
-        segment = plain(alert.incident.segment)
-        page = console_link(config, incident_path(alert.incident.id))
-        heading = [f"Segment: {segment}" if segment else "", f"Incident: {page}" if page else ""]
-        opened = f"Incident opened: {format_time(alert.incident.opened, monitor.zone)}"
-        told.append(lines(*heading, alert.detail, "" if alert.event == "mentioned" else opened))
-
-        line = _REPORT.search(alert.detail)
-        window, report = (int(line[1]), line[2]) if line else (None, None)
-        instead = line[0] if line and not page else ""
-        summaries.append(Summary(segment, lines(*heading, *_essentials(alert), instead)))
-        incidents.append(fields.incident_fields(alert, window, page or report, report))
-
+    accounts = [account_of(config, monitor, alert) for alert in alerts]
     fleet = console_link(config) if is_shared else None
-    link = fleet or incidents[0]["link"]
-    parts = [lines(f"Monitor: {monitor.name}", f"All segments: {fleet}" if fleet else "")]
-    parts += told[:MAX_LISTED]
-    if rest := summaries[MAX_LISTED:]:
-        parts.append(f"Also: {named(rest)}")
+    link = fleet or accounts[0].fields["link"]
+    heading = lines(
+        f"Monitor: {monitor.name}",
+        f"All segments: {fleet}" if fleet else "",
+        _tally(alerts) if len(alerts) > MAX_LISTED else "",
+    )
     title, level = _headline(monitor, alerts)
     return Message(
         title,
-        "\n\n".join(parts),
+        "\n\n".join([heading, *listing(accounts)]),
         level,
-        summaries=tuple(summaries),
-        cause=_shared_cause(alerts) if is_shared else _essentials(alerts[0])[-1],
+        summaries=tuple(account.summary for account in accounts),
+        cause=shared_cause(alerts) if is_shared else _essentials(alerts[0].detail)[-1],
         link=link,
-        fields=fields.message_fields(alerts[0], incidents, link),
+        fields=fields.message_fields(alerts[0], [account.fields for account in accounts], link),
         incident_key=fields.incident_key(alerts[0].incident),
     )
+
+
+def account_of(config: Config, monitor: Monitor, alert: AlertRow, detail: str = "") -> Account:
+    """`detail`: later news than the alert's own."""
+    detail = without_password(detail or alert.detail)
+    segment = plain(alert.incident.segment)
+    page = console_link(config, incident_path(alert.incident.id))
+    heading = [f"Segment: {segment}" if segment else "", f"Incident: {page}" if page else ""]
+    opened = f"Incident opened: {format_time(alert.incident.opened, monitor.zone)}"
+    line = _REPORT.search(detail)
+    window, report = (int(line[1]), line[2]) if line else (None, None)
+    instead = line[0] if line and not page else ""
+    return Account(
+        lines(*heading, detail, "" if alert.event == "mentioned" else opened),
+        Summary(segment, lines(*heading, *_essentials(detail), instead)),
+        fields.incident_fields(alert, window, page or report, report),
+    )
+
+
+def listing(accounts: Sequence[Account]) -> list[str]:
+    """The paragraphs that tell of the first few, and name the others."""
+    others = [account.summary.segment for account in accounts[MAX_LISTED:]]
+    told = [account.text for account in accounts[:MAX_LISTED]]
+    return [*told, f"Also: {named(others)}"] if others else told
+
+
+def without_password(detail: str) -> str:
+    """The first release stored `report_url` in it as that was written."""
+    return _REPORT.sub(lambda line: public_name(line[0]), detail)
 
 
 def compose_test(config: Config, monitor: Monitor) -> tuple[Message, Message]:
@@ -76,15 +105,11 @@ def compose_test(config: Config, monitor: Monitor) -> tuple[Message, Message]:
 
 def _headline(monitor: Monitor, alerts: Sequence[AlertRow]) -> tuple[str, Level]:
     event = alerts[0].event
-    trouble, relief = TROUBLES[alerts[0].incident.kind]
+    trouble = TROUBLES[alerts[0].incident.kind][0]
     where = f"{len(alerts)} segments" if len(alerts) > 1 else plain(alerts[0].incident.segment)
     subject = f"{monitor.name} / {where}" if where else monitor.name
-    if event == "downgraded":
-        relief = "the fault is over, but the images still differ"
-    elif event == "superseded":
-        relief = "a page takes the place of this notice"
     if event in ENDS:
-        return f"Resolved: {subject}: {relief}", "success"
+        return f"Resolved: {subject}: {relief(alerts[0])}", "success"
     if event == "eased":
         return f"Update: {subject}: one fault is over", "info"
     if all(alert.detail.startswith(HURT) for alert in alerts):
@@ -97,16 +122,33 @@ def _headline(monitor: Monitor, alerts: Sequence[AlertRow]) -> tuple[str, Level]
     return f"{prefix}: {subject}: {trouble}", "failure"
 
 
-def _essentials(alert: AlertRow) -> list[str]:
+def relief(end: AlertRow) -> str:
+    if end.event == "downgraded":
+        return "the fault is over, but the images still differ"
+    if end.event == "superseded":
+        return "a page takes the place of this notice"
+    return TROUBLES[end.incident.kind][1]
+
+
+def _essentials(detail: str) -> list[str]:
     """A detail's lines as far as the cause, or else its first."""
-    cause = _CAUSE.search(alert.detail)
-    return alert.detail[: cause.end()].split("\n") if cause else alert.detail.split("\n")[:1]
+    cause = _CAUSE.search(detail)
+    return detail[: cause.end()].split("\n") if cause else detail.split("\n")[:1]
 
 
-def _shared_cause(alerts: Sequence[AlertRow]) -> str:
-    causes = (cause[1] for alert in alerts if (cause := _CAUSE.search(alert.detail)))
-    kinds = ", ".join(dict.fromkeys(causes))
+def shared_cause(alerts: Sequence[AlertRow]) -> str:
+    kinds = ", ".join(kind for kind, _ in _causes(alerts))
     return f"Likely cause: {kinds}" if kinds else ""
+
+
+def _tally(alerts: Sequence[AlertRow]) -> str:
+    counts = ", ".join(f"{kind} in {count}" for kind, count in _causes(alerts))
+    return f"Likely causes: {counts}" if counts else ""
+
+
+def _causes(alerts: Sequence[AlertRow]) -> list[tuple[str, int]]:
+    found = (cause[1] for alert in alerts if (cause := _CAUSE.search(alert.detail)))
+    return Counter(found).most_common()
 
 
 def format_time(moment: datetime, zone: ZoneInfo) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 from urllib.parse import quote
 
@@ -11,7 +12,7 @@ from apprise.plugins.opsgenie import OPSGENIE_API_LOOKUP
 
 from driftguard.monitoring.alerting.message import Message
 from driftguard.monitoring.alerting.pacing import paced
-from driftguard.monitoring.alerting.refusal import Refusal
+from driftguard.monitoring.alerting.refusal import Refusal, in_time
 
 
 @dataclass(frozen=True)
@@ -65,15 +66,17 @@ def tell(name: str, service: Any, message: Message, notify: Callable[[], None]) 
 def _close_by_alias(name: str, service: Any, message: Message) -> None:
     """Apprise closes only what the same process has opened."""
     api = _ALERT_APIS[name][service.region_name]
+    close = partial(
+        httpx.post,
+        f"{api}/{quote(service.alias, safe='')}/close",
+        params={"identifierType": "alias"},
+        headers={"Authorization": f"GenieKey {service.apikey}"},
+        json={"source": service.app_desc, "note": message.body[: service.body_maxlen]},
+        verify=service.verify_certificate,
+    )
     try:
         with paced(name, service.request_rate_per_sec):
-            response = httpx.post(
-                f"{api}/{quote(service.alias, safe='')}/close",
-                params={"identifierType": "alias"},
-                headers={"Authorization": f"GenieKey {service.apikey}"},
-                json={"source": service.app_desc, "note": message.body[: service.body_maxlen]},
-                verify=service.verify_certificate,
-            )
+            response = in_time(close)
     except httpx.HTTPError:
         raise Refusal from None
     if not response.is_success:

@@ -4,6 +4,7 @@ import logging
 import re
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import apprise
@@ -15,7 +16,7 @@ from driftguard.errors import DriftguardError
 from driftguard.monitoring.alerting import on_call
 from driftguard.monitoring.alerting.message import Message
 from driftguard.monitoring.alerting.pacing import paced
-from driftguard.monitoring.alerting.refusal import Refusal, StatusLog
+from driftguard.monitoring.alerting.refusal import Refusal, StatusLog, in_time
 from driftguard.monitoring.alerting.shortening import clip_title, shorten
 
 # Named, since Apprise would also send pictures to public timelines, printers and paid MMS.
@@ -26,13 +27,19 @@ _TAKES_PICTURES = {"JSON", *_EMAIL.split(), *_CHAT.split()}
 _UPLOADS_AFTERWARDS = {"Slack", "Discord"}
 _WEBHOOKS = {"JSON", "Form", "XML"}
 
+_SECONDS_PER_REQUEST = 3
 _TEAMS_LENGTH = 3000  # its 28 KB, even in \u escapes; Apprise allows 1,000
 _LINK_LINE = re.compile(r"(Incident|All segments|Report of window \d+): (https?://\S+)")
 
 
+def asset(**settings: Any) -> apprise.AppriseAsset:
+    """With a timeout of its own, Apprise sends from a thread that holds up the process's exit."""
+    return apprise.AppriseAsset(service_timeout=0, **settings)
+
+
 def services_at(url: str) -> list[Any]:
     logging.getLogger("apprise").disabled = True  # it logs the tokens in a URL
-    notifier = apprise.Apprise()
+    notifier = apprise.Apprise(asset=asset())
     if not notifier.add(url):
         raise DriftguardError("it is not a URL that Apprise knows, such as json://host:port/path")
     return list(notifier)
@@ -94,17 +101,28 @@ def _notify(service: Any, message: Message, pictures: Mapping[str, bytes]) -> No
     # Apprise's "rate" is the seconds between requests.
     pause = 0 if _name(service) in _WEBHOOKS else max(1, service.request_rate_per_sec)
     service.logger = log = StatusLog()
+    notify = partial(
+        apprise.Apprise(service).notify,
+        title=_for_teams(title) if is_card else title,
+        body=_for_teams(body) if is_card else body,
+        notify_type=message.level,
+        body_format="markdown" if is_card else "text",
+        attach=files or None,
+    )
     with paced(_name(service), pause):
-        result = apprise.Apprise(service).notify(
-            title=_for_teams(title) if is_card else title,
-            body=_for_teams(body) if is_card else body,
-            notify_type=message.level,
-            body_format="markdown" if is_card else "text",
-            attach=files or None,
-        )
+        result = in_time(notify, _extra_seconds(service, body))
     service.overflow_mode = overflow
     if not result:
         raise Refusal(log.status)
+
+
+def _extra_seconds(service: Any, body: str) -> float:
+    """For each further recipient or part, and for the timeouts that the URL has lengthened."""
+    requests = max(1, len(service)) * (1 + len(body) // max(1, service.body_maxlen))
+    usual = type(service).socket_connect_timeout + type(service).socket_read_timeout
+    return float(
+        _SECONDS_PER_REQUEST * (requests - 1) + max(0, sum(service.request_timeout) - usual)
+    )
 
 
 def _fits(service: Any, title: str, body: str) -> bool:

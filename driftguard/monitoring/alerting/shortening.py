@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from itertools import accumulate, product
 
-from driftguard.monitoring.alerting.message import Message, Summary, lines
+from driftguard.monitoring.alerting.message import Message, lines
 
 MAX_LISTED = 10  # segments that are told of one by one
 _MAX_NAMES = 1000  # characters, for naming the others
@@ -18,11 +18,11 @@ def shorten(message: Message, fits: Callable[[str, str], bool]) -> tuple[str, st
     return title, body
 
 
-def named(segments: Sequence[Summary], room: int = _MAX_NAMES) -> str:
+def named(segments: Sequence[str], room: int = _MAX_NAMES) -> str:
     """As many names as there is room for, and at least one."""
-    ends = accumulate(len(summary.segment) + 2 for summary in segments)
+    ends = accumulate(len(segment) + 2 for segment in segments)
     count = max(1, sum(end <= room for end in ends))
-    names = ", ".join(summary.segment for summary in segments[:count])
+    names = ", ".join(segments[:count])
     return f"{names} and {len(segments) - count} more" if count < len(segments) else names
 
 
@@ -44,7 +44,7 @@ def _versions(message: Message) -> Iterator[tuple[str, str]]:
         listings = range(min(len(summaries), MAX_LISTED), -1, -1)
         for room, listed in product((_MAX_NAMES, 300, 100, 30), listings):
             parts = [lines(message.cause, link), *(each.text for each in summaries[:listed])]
-            if rest := summaries[listed:]:
+            if rest := [each.segment for each in summaries[listed:]]:
                 parts.append(f"{'Also' if listed else 'Segments'}: {named(rest, room)}")
             yield title, "\n\n".join(filter(None, parts))
 

@@ -99,7 +99,7 @@ class _File(_Table):
     ledger: values.Location | None = None
     workspace: values.Location | None = None
     metrics: values.Location | None = None
-    report_url: values.Expanded | None = None
+    report_url: values.LinkBase | None = None
     console_url: values.WebAddress | None = None
     console_token: str | None = None
 
@@ -159,9 +159,17 @@ def load_config(path: str | Path) -> Config:
         workspace=file.workspace or str(local / "evidently"),
         metrics=Path(file.metrics or local / "driftguard.prom"),
         report_url=file.report_url,
-        console_url=file.console_url or os.environ.get(CONSOLE_URL_VARIABLE) or None,
+        console_url=file.console_url or _console_url_of_environment(),
         console_token=file.console_token,
     )
+
+
+def _console_url_of_environment() -> str | None:
+    address = os.environ.get(CONSOLE_URL_VARIABLE)
+    try:
+        return values.web_address(address) if address else None
+    except DriftguardError as error:
+        raise DriftguardError(f"{CONSOLE_URL_VARIABLE}: {error}") from None
 
 
 def _read_toml(path: Path) -> dict[str, Any]:

@@ -2,12 +2,17 @@
 
 import os
 import re
+import threading
 from typing import Any
 from urllib.parse import quote, unquote
 
 from driftguard.errors import DriftguardError
+from driftguard.storage.deadline import within
 from driftguard.storage.names import public_name
 from driftguard.telemetry import opt_out
+
+BLOCK_SECONDS = 90  # without PREFECT_API_URL, Prefect first starts a server
+_loading = threading.Lock()  # or channels that send at once would each start one
 
 _PLACEHOLDER = re.compile(r"\$\{(secret/)?([^}]*)\}")
 # fsspec's other file systems take a path and a password as they stand.
@@ -73,11 +78,15 @@ def _look_up(placeholder: re.Match[str]) -> str:
 
 
 def load_block(slug: str) -> Any:
-    opt_out()
-    from prefect.blocks.core import Block
+    def load() -> Any:
+        with _loading:
+            opt_out()
+            from prefect.blocks.core import Block
+
+            return Block.load(slug, _sync=True)  # type: ignore[call-arg]
 
     try:
-        return Block.load(slug, _sync=True)  # type: ignore[call-arg]
+        return within(BLOCK_SECONDS, load)
     except Exception as error:
         raise DriftguardError(
             f"the Prefect block {slug} could not be loaded ({type(error).__name__}); "

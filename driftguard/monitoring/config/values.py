@@ -20,7 +20,7 @@ from driftguard.monitoring.config.date_folders import DateFolders
 from driftguard.monitoring.config.durations import parse_duration
 from driftguard.monitoring.config.secrets import expand
 from driftguard.monitoring.config.working_hours import Shift, parse_shift
-from driftguard.storage.names import is_url
+from driftguard.storage.names import has_password, is_url, public_name
 
 SMALLEST_WINDOW = 5
 
@@ -43,9 +43,14 @@ def _location(text: str, info: ValidationInfo) -> str:
     return (folder / Path(text.replace("\\", "/")).expanduser()).as_posix()
 
 
-def _web_address(text: str) -> str:
+def _link_base(text: str) -> str:
+    """Links are shown and stored, so they go without a password, and the browser asks for it."""
+    return public_name(expand(text))
+
+
+def web_address(text: str) -> str:
     text = expand(text).strip()
-    if not re.fullmatch(r"https?://[^\s/?#@]+(/[^\s?#]*)?", text):
+    if has_password(text) or not re.fullmatch(r"https?://[^\s/?#@]+(/[^\s?#]*)?", text):
         raise DriftguardError(
             "it must be an address such as https://example.com/drift, with no password or query"
         )
@@ -154,8 +159,8 @@ def _one_or_many(value: object) -> tuple[object, ...]:
 
 
 Location = Annotated[str, AfterValidator(_location)]
-Expanded = Annotated[str, AfterValidator(expand)]
-WebAddress = Annotated[str, AfterValidator(_web_address)]
+LinkBase = Annotated[str, AfterValidator(_link_base)]
+WebAddress = Annotated[str, AfterValidator(web_address)]
 Duration = Annotated[timedelta, PlainValidator(parse_duration)]
 Period = Annotated[timedelta, PlainValidator(_period)]
 PeriodOrNever = Annotated[timedelta | None, PlainValidator(_period_or_never)]
