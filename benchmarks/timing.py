@@ -4,6 +4,7 @@ import statistics
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from PIL import Image
@@ -36,7 +37,7 @@ def on_every_core(
     work: Callable[[Sequence[Path]], object], files: Sequence[Path], size: int
 ) -> None:
     """Peers get the pool of single-threaded workers that scoring uses: it suits them best too."""
-    with parallel.workers() as pool:
+    with ThreadPoolExecutor(parallel.worker_count()) as pool:
         deque(pool.map(work, parallel.batched(files, size)), maxlen=0)
 
 

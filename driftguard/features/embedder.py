@@ -10,13 +10,12 @@ from typing import Any
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from PIL import Image
 
 from driftguard.errors import DriftguardError
+from driftguard.features.blocks import content
 from driftguard.uen.accelerator import BatchSize, on_device
 from driftguard.uen.float32 import true_float32
 
-SIDE = 224
 GPU_BATCH = 128
 IMAGENET_MEAN = (0.485, 0.456, 0.406)
 IMAGENET_SD = (0.229, 0.224, 0.225)
@@ -28,10 +27,7 @@ class Embedder:
         self._model, self.name = on_device(device, partial(_loaded, model, device))
         self.batch_size = BatchSize(sys.maxsize if device.type == "cpu" else GPU_BATCH, device)
 
-    @staticmethod
-    def prepare(image: Image.Image) -> NDArray[np.uint8]:
-        resized = image.resize((SIDE, SIDE), Image.Resampling.BICUBIC, reducing_gap=2)
-        return np.asarray(resized.convert("RGB"))
+    prepare = staticmethod(content.prepare)
 
     def __call__(self, prepared: Sequence[NDArray[np.uint8]]) -> NDArray[np.float32]:
         run = partial(self._run, torch.from_numpy(np.stack(prepared)))

@@ -1,16 +1,14 @@
 """Keeping every core busy while only a few images are held at once."""
 
-import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from contextlib import contextmanager
 from dataclasses import replace
+from functools import cache
 from itertools import islice
 from typing import TypeVar
 
-import numpy as np
-import torch
+from loky import cpu_count
 
 from driftguard.images.item import Item
 from driftguard.storage.places import PARALLEL_DOWNLOADS
@@ -21,23 +19,10 @@ A = TypeVar("A")
 B = TypeVar("B")
 
 
+@cache
 def worker_count() -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(MAX_WORKERS, cores or 1)
-
-
-@contextmanager
-def workers() -> Iterator[Executor]:
-    """Threads that each run torch on one core: its own threads stall when a core is taken."""
-    # Once glibc has freed a block this large, it reuses memory in place of mapping it afresh.
-    np.empty(30 << 20, np.uint8)
-    callers_threads = torch.get_num_threads()
-    pool = ThreadPoolExecutor(worker_count(), initializer=_use_one_thread)
-    try:
-        yield pool
-    finally:
-        pool.shutdown(cancel_futures=True)
-        torch.set_num_threads(callers_threads)
+    """By the process's affinity, its container's quota and LOKY_MAX_CPU_COUNT."""
+    return min(MAX_WORKERS, int(cpu_count()))
 
 
 def map_ahead(
@@ -59,20 +44,17 @@ def batched(values: Iterable[A], size: int) -> Iterator[list[A]]:
         yield batch
 
 
-def downloaded_ahead(items: Iterable[Item]) -> Iterator[Item]:
-    """The same items, each remote one being fetched well before it is asked for."""
+def downloaded_ahead(items: Iterable[Item], is_ours: Callable[[Item], bool]) -> Iterator[Item]:
+    """The same items, each remote one that `is_ours` being fetched well before it is asked for."""
     started: deque[Item] = deque()
     with ThreadPoolExecutor(PARALLEL_DOWNLOADS) as downloads:
         for item in items:
-            if not (item.remote or started):
+            if item.remote and is_ours(item):
+                item = replace(item, read=downloads.submit(item.read).result)
+            elif not started:
                 yield item
                 continue
-            started.append(replace(item, read=downloads.submit(item.read).result))
+            started.append(item)
             if len(started) > 2 * PARALLEL_DOWNLOADS:
                 yield started.popleft()
         yield from started
-
-
-def _use_one_thread() -> None:
-    torch.get_num_threads()  # torch sets a thread up at its first use, which would undo the next
-    torch.set_num_threads(1)

@@ -1,11 +1,14 @@
 """From images to scores: streamed, in parallel, in bounded memory."""
 
 from collections.abc import Iterable, Iterator, Sized
+from concurrent.futures import Executor, ThreadPoolExecutor
+from contextlib import closing, contextmanager
 from dataclasses import replace
-from functools import lru_cache, partial
+from functools import lru_cache
 from itertools import chain, groupby, islice
 from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
@@ -15,14 +18,14 @@ from driftguard.features import logged, parallel, ready_made
 from driftguard.features.blocks import content
 from driftguard.features.blocks.block import Chunk, FeatureBlock
 from driftguard.features.blocks.registry import BLOCKS
-from driftguard.features.close_ups import CloseUp, is_sampled
+from driftguard.features.cutting import Cut, Recipe
 from driftguard.features.embedder import Embedder
 from driftguard.features.fingerprint import SIGNATURE, Fingerprint
+from driftguard.features.processes import reuse_freed_memory
 from driftguard.features.scores import Scores
 from driftguard.features.settings import Settings
 from driftguard.features.table import ScoreTable
-from driftguard.features.views import Views, cut_views, without_areas
-from driftguard.images.decoding.decode import decode
+from driftguard.features.tasks import Done, cut_in_order
 from driftguard.images.finding import find_images
 from driftguard.images.item import Item, Skipped, UnreadableImage
 from driftguard.images.logged.record import Logged
@@ -31,11 +34,10 @@ from driftguard.uen.devices import resolve_device
 from driftguard.uen.inference import SignatureReader
 from driftguard.uen.weights import Weights
 
-IMAGES_PER_TASK = 8
-CPU_CHUNK = 64
+CPU_CHUNK = 32
 GPU_CHUNK = 512
 # Small buffers that live on pin the freed memory around them, so they are copied into large ones.
-CHUNKS_PER_BUFFER = 32
+CHUNKS_PER_BUFFER = 64
 
 
 def score(images: Any, settings: Settings | None = None, *, progress: bool = False) -> Scores:
@@ -65,16 +67,6 @@ def _with_first(items: Iterable[Item]) -> tuple[Item | None, Iterable[Item]]:
     )
 
 
-class _Cut(NamedTuple):
-    """What is left of an image once its pixels are let go."""
-
-    labels: dict[str, Any]
-    views: Views
-    for_blocks: dict[str, Any]
-    logged: Logged
-    close_up: CloseUp | None
-
-
 class _Scored(NamedTuple):
     table: ScoreTable
     skipped: dict[int, Skipped]  # by position in the chunk
@@ -88,7 +80,8 @@ class Scorer:
         self._settings = settings
         self._reader = _reader(weights, device, getattr(torch, settings.precision))
         embedder = None if settings.content is None else Embedder(settings.content, device)
-        self._blocks = [*BLOCKS, *([_content_block(embedder)] if embedder else [])]
+        blocks = [*BLOCKS, *([_content_block(embedder)] if embedder else [])]
+        self._blocks = [block for block in blocks if block.measure]
         self.fingerprint = Fingerprint(
             signature=SIGNATURE,
             weights=weights.origin,
@@ -106,9 +99,10 @@ class Scorer:
         skipped: dict[int, Skipped] = {}
         columns = (*Progress.get_default_columns(), MofNCompleteColumn())
         bar = Progress(*columns, console=Console(stderr=True), transient=True, disable=not progress)
-        task = bar.add_task("Scoring", total=len(items) if isinstance(items, Sized) else None)
+        total = len(items) if isinstance(items, Sized) else None
+        task = bar.add_task("Scoring", total=total)
         with bar:
-            for number, chunk in enumerate(self._chunks(items), 1):
+            for number, chunk in enumerate(self._chunks(items, total), 1):
                 tables.append(chunk.table)
                 if number % CHUNKS_PER_BUFFER == 0:
                     latest = slice(-CHUNKS_PER_BUFFER, None)
@@ -126,12 +120,12 @@ class Scorer:
             settings=self._settings,
         )
 
-    def _chunks(self, items: Iterable[Item]) -> Iterator[_Scored]:
+    def _chunks(self, items: Iterable[Item], total: int | None) -> Iterator[_Scored]:
         for ready, run in groupby(items, lambda item: item.scored is not None):
             if ready:
                 yield from map(self._gather, parallel.batched(run, GPU_CHUNK))
             else:
-                yield from self._chunks_of_pixels(run)
+                yield from self._chunks_of_pixels(run, total)
 
     def _gather(self, items: list[Item]) -> _Scored:
         fit, skipped, file_times = [], {}, False
@@ -149,62 +143,97 @@ class Scorer:
         table = ready_made.gathered(fit, self.fingerprint, self._settings.keep_pixels)
         return _Scored(table, skipped, file_times)
 
-    def _chunks_of_pixels(self, items: Iterable[Item]) -> Iterator[_Scored]:
-        """Decoding and the network share one pool, so no core waits while there is either to do."""
+    def _chunks_of_pixels(self, items: Iterable[Item], total: int | None) -> Iterator[_Scored]:
         size = CPU_CHUNK if self._reader.device.type == "cpu" else GPU_CHUNK
-        count = parallel.worker_count()
-        cut_one = partial(self._cut, sampled=set())
-        with parallel.workers() as pool:
-            tasks = parallel.batched(parallel.downloaded_ahead(items), IMAGES_PER_TASK)
-            cut = parallel.map_ahead(pool, lambda task: [*map(cut_one, task)], tasks, count + 1)
-            chunks = parallel.batched(chain.from_iterable(cut), size)
-            yield from parallel.map_ahead(pool, self._score_chunk, chunks, count)
-
-    def _cut(self, item: Item, sampled: set[int]) -> _Cut | Skipped:
-        settings = self._settings
-        try:
-            image = decode(
-                item.read(), value_range=settings.value_range, max_pixels=settings.max_pixels
+        with (
+            _model_threads() as threads,
+            closing(cut_in_order(self._recipe(), items, total)) as cut,
+        ):
+            chunks = _in_chunks(cut, size)
+            yield from parallel.map_ahead(
+                threads, self._score_chunk, chunks, parallel.worker_count()
             )
-            record = item.logged() if item.logged else Logged()
-        except UnreadableImage as reason:
-            return Skipped(item.name, str(reason))
-        image = without_areas(image, settings.ignore)
-        views = cut_views(image, settings.tiles, settings.ignore, settings.keep_pixels)
-        close_up = None
-        if settings.keep_pixels and is_sampled(views.digest) and views.digest not in sampled:
-            sampled.add(views.digest)  # a frozen camera repeats it
-            close_up = CloseUp.of(image)
-        return _Cut(
-            {"name": item.name, "time": item.time, "group": item.group},
-            views,
-            {block.column: block.cut(image) for block in self._blocks if block.cut},
-            record,
-            close_up,
+
+    def _recipe(self) -> Recipe:
+        settings = self._settings
+        return Recipe(
+            settings.tiles,
+            tuple(settings.ignore),
+            settings.value_range,
+            settings.max_pixels,
+            settings.keep_pixels,
+            cuts={block.column: block.cut for block in self._blocks if block.cut},
+            measured=tuple(block for block in self._blocks if not block.needs_model),
+            keep_views=False,
         )
 
-    def _score_chunk(self, images: list[_Cut | Skipped]) -> _Scored:
-        skipped = {at: image for at, image in enumerate(images) if isinstance(image, Skipped)}
-        read = [image for image in images if isinstance(image, _Cut)]
-        if not read:
-            return _Scored(ScoreTable.of([], {}), skipped)
-        cuts = {name: [image.for_blocks[name] for image in read] for name in read[0].for_blocks}
-        chunk = Chunk([image.views for image in read], cuts, self._reader)
-        blocks = {block.column: block.measure(chunk) for block in self._blocks if block.measure}
-        rows = [
-            image.labels | image.views._asdict() | {"nll": nll}
-            for image, nll in zip(read, blocks["thumbnail"][:, 0].tolist(), strict=True)
-        ]
-        beside = logged.columns_of([image.logged for image in read])
-        close_ups = {row: image.close_up for row, image in enumerate(read) if image.close_up}
-        table = ScoreTable.of(rows, blocks).with_arrays(beside).with_close_ups(close_ups)
-        return _Scored(table, skipped)
+    def _score_chunk(self, tasks: list[Done]) -> _Scored:
+        items = [item for task in tasks for item in task.items]
+        cut = Cut.concat([task.cut for task in tasks])
+        reasons, read = dict(cut.skipped), [at for at in range(len(items)) if at not in cut.skipped]
+        table = self._table([items[at] for at in read], cut) if read else ScoreTable.empty()
+        if any(items[at].logged for at in read):
+            records = []
+            for at in read:
+                try:
+                    records.append((items[at].logged or Logged)())
+                except UnreadableImage as reason:
+                    reasons[at] = str(reason)
+            table = table.take(np.flatnonzero([at not in reasons for at in read]))
+            table = table.with_arrays(logged.columns_of(records))
+        return _Scored(table, {at: Skipped(items[at].name, reasons[at]) for at in sorted(reasons)})
+
+    def _table(self, items: list[Item], cut: Cut) -> ScoreTable:
+        views, chunk = cut.views, Chunk(cut.views, cut.cuts, self._reader)
+        blocks = {
+            block.column: cut.blocks[block.column]
+            if block.column in cut.blocks
+            else block.measure(chunk)
+            for block in self._blocks
+            if block.measure
+        }
+        plain = {
+            **{name: [getattr(item, name) for item in items] for name in ("name", "time", "group")},
+            **{name: getattr(views, name) for name in ("width", "height", "digest", "preview")},
+            "nll": blocks["thumbnail"][:, 0],
+        }
+        close_ups = {int(np.argmax(views.digest == key)): c for key, c in cut.close_ups.items()}
+        return ScoreTable.of(plain, blocks).with_close_ups(close_ups)
+
+
+def _in_chunks(tasks: Iterable[Done], size: int) -> Iterator[list[Done]]:
+    chunk, count = [], 0
+    for task in tasks:
+        chunk.append(task)
+        if (count := count + len(task.items)) >= size:
+            yield chunk
+            chunk, count = [], 0
+    if chunk:
+        yield chunk
+
+
+@contextmanager
+def _model_threads() -> Iterator[Executor]:
+    """Threads that each run torch on one core: its own threads stall when a core is taken."""
+    reuse_freed_memory()
+    callers_threads = torch.get_num_threads()
+    threads = ThreadPoolExecutor(parallel.worker_count(), initializer=_use_one_thread)
+    try:
+        yield threads
+    finally:
+        threads.shutdown(cancel_futures=True)
+        torch.set_num_threads(callers_threads)
+
+
+def _use_one_thread() -> None:
+    torch.get_num_threads()  # torch sets a thread up at its first use, which would undo the next
+    torch.set_num_threads(1)
 
 
 def _content_block(embedder: Embedder) -> FeatureBlock:
     column = content.BLOCK.column
     return replace(
-        content.BLOCK, cut=embedder.prepare, measure=lambda chunk: embedder(chunk.cuts[column])
+        content.BLOCK, cut=content.prepare, measure=lambda chunk: embedder(chunk.cuts[column])
     )
 
 

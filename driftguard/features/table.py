@@ -33,13 +33,16 @@ class ScoreTable:
     arrow: pa.Table
 
     @classmethod
-    def of(
-        cls, rows: Sequence[Mapping[str, Any]], blocks: Mapping[str, NDArray[Any]]
-    ) -> "ScoreTable":
-        table = cls(pa.Table.from_pylist(rows, schema=PLAIN_COLUMNS))
+    def of(cls, plain: Mapping[str, Any], blocks: Mapping[str, NDArray[Any]]) -> "ScoreTable":
+        """`plain` has the values of each of `PLAIN_COLUMNS`."""
+        table = cls(pa.Table.from_pydict(plain, schema=PLAIN_COLUMNS))
         for column, matrix in blocks.items():
             table = table.with_block(column, matrix)
         return table
+
+    @classmethod
+    def empty(cls) -> "ScoreTable":
+        return cls(PLAIN_COLUMNS.empty_table())
 
     @classmethod
     def concat(cls, tables: Sequence["ScoreTable"]) -> "ScoreTable":
@@ -49,7 +52,7 @@ class ScoreTable:
         """
         filled = [table for table in tables if len(table)]
         if not filled:
-            return cls.of([], {})
+            return cls.empty()
         common = set.intersection(*(set(table.arrow.column_names) for table in filled))
         common.update(CLOSE_UP_COLUMNS)
         parts = [

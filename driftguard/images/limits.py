@@ -1,8 +1,18 @@
-"""How large one image may be. Both limits are checked before the memory is spent."""
+"""How large one image may be. The limits are checked before the memory is spent."""
+
+import re
 
 from driftguard.images.item import UnreadableImage
 
 MAX_FILE_BYTES = 256 * 2**20
+# As in libpng. Each row costs memory, and a narrow image is widened to be scored.
+MAX_SIDE = 1_000_000
+# As in libtiff. Each scan passes over the whole frame; encoders write about ten.
+MAX_JPEG_SCANS = 100
+
+# Neither a stuffed byte, padding nor a restart, none of which has a length.
+_JPEG_MARKER = re.compile(rb"\xff[\xc0-\xcf\xd9-\xfe]")
+_START_OF_SCAN, _END_OF_IMAGE = b"\xff\xda", b"\xff\xd9"
 
 
 def check_file_size(size: int) -> None:
@@ -18,3 +28,17 @@ def check_pixels(width: int, height: int, max_pixels: int) -> None:
             f"at {width}x{height} the image has more than the {max_pixels:,} pixels "
             "that max_pixels allows"
         )
+    if max(width, height) > MAX_SIDE:
+        raise UnreadableImage(
+            f"at {width}x{height} the image has a side past the limit of {MAX_SIDE:,} pixels"
+        )
+
+
+def check_jpeg_scans(content: bytes) -> None:
+    """Walks the markers as a decoder does, because metadata and trailers may hold any bytes."""
+    at = scans = 0
+    while (marker := _JPEG_MARKER.search(content, at)) and marker[0] != _END_OF_IMAGE:
+        scans += marker[0] == _START_OF_SCAN
+        if scans > MAX_JPEG_SCANS:
+            raise UnreadableImage(f"the JPEG has more than the limit of {MAX_JPEG_SCANS} scans")
+        at = marker.end() + int.from_bytes(content[marker.end() : marker.end() + 2])

@@ -57,6 +57,16 @@ class Place:
     def remote(self) -> bool:
         return not isinstance(self.filesystem, LocalFileSystem)
 
+    @property
+    def opens_anywhere(self) -> bool:
+        """Whether a copy in a child process reads the same, as one of `memory://` would not."""
+        module = type(self.filesystem).__module__
+        return module in (
+            "fsspec.implementations.local",
+            "fsspec.implementations.http",
+            "s3fs.core",
+        )
+
     def details(self) -> dict[str, Any] | None:
         """None if nothing is there. fsspec's `exists` and `isfile` say so of an outage too."""
         with reaching(self.name):

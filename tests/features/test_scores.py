@@ -8,8 +8,8 @@ from PIL import Image
 
 import driftguard
 from driftguard import DriftguardError, Scores, Settings
+from driftguard.features import cutting, scoring
 from driftguard.features import scores as scores_module
-from driftguard.features import scoring
 from driftguard.uen.erasing import PLACEMENTS, to_unit_range
 from driftguard.uen.losses import losses
 from driftguard.uen.weights import Weights
@@ -91,9 +91,7 @@ def test_foreign_and_newer_scores_are_refused(clean, tmp_path, monkeypatch):
 
 
 def test_only_a_few_images_of_a_long_stream_are_held_at_once(monkeypatch):
-    from driftguard.features import scoring
-
-    made, lags, decode = [], [], scoring.decode
+    made, lags, decode = [], [], cutting.decode
 
     def stream():
         for index in range(1000):
@@ -104,7 +102,7 @@ def test_only_a_few_images_of_a_long_stream_are_held_at_once(monkeypatch):
         lags.append(len(made) - len(lags))
         return decode(content, **options)
 
-    monkeypatch.setattr(scoring, "decode", decode_and_count)
+    monkeypatch.setattr(cutting, "decode", decode_and_count)
     assert len(driftguard.score(stream())) == 1000
     assert max(lags) < 100
 

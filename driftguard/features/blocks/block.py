@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Literal, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from PIL import Image
 
+from driftguard.features.view_stack import ViewStack
 from driftguard.features.views import Pixels, Views
 
 Floats = NDArray[np.float32]
@@ -20,8 +22,13 @@ class Chunk:
 
     views: Sequence[Views]
     cuts: Mapping[str, Sequence[Any]]  # by block's column, what its `cut` made of each image
-    network: Callable[[Pixels], tuple[Floats, Floats]]  # from views to signatures and heatmaps
+    # From views to signatures and heatmaps. Only a block that `needs_model` is given it.
+    network: Callable[[Pixels], tuple[Floats, Floats]] | None = None
     _done: dict[object, Any] = field(default_factory=dict)
+
+    @cached_property
+    def stack(self) -> ViewStack:
+        return ViewStack.of(self.views)
 
     def shared(self, work: Callable[["Chunk"], Shared]) -> Shared:
         """`work(self)`, done once however many blocks ask for it."""
@@ -52,6 +59,8 @@ class FeatureBlock:
     singly: Literal["one_measure", "one_place"] | None = None
     # It shows what no other block can, so it counts as much as all the other tests together.
     dominant: bool = False
+    # It is measured in the process that holds the models, from thumbnails, tiles and its `cut`.
+    needs_model: bool = False
 
     @property
     def column(self) -> str:

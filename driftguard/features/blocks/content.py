@@ -1,10 +1,19 @@
 """The block of embeddings, which the user gives or a content model makes."""
 
 import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
 
 from driftguard.features.blocks.block import FeatureBlock, Floats
 
+SIDE = 224
 TOLERANCE = 0.01  # their scale is unknown, so this is a share of their root mean square
+
+
+def prepare(image: Image.Image) -> NDArray[np.uint8]:
+    """The image as a content model takes it."""
+    resized = image.resize((SIDE, SIDE), Image.Resampling.BICUBIC, reducing_gap=2)
+    return np.asarray(resized.convert("RGB"))
 
 
 def _tolerance(values: Floats) -> float:
@@ -18,4 +27,5 @@ BLOCK = FeatureBlock(
     measure=None,
     tolerance=_tolerance,
     dominant=True,
+    needs_model=True,
 )

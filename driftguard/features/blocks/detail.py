@@ -2,7 +2,6 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.fft import dct
 
 from driftguard.features.blocks.block import Chunk, FeatureBlock, Floats
 from driftguard.features.blocks.tone import LUMA
@@ -29,7 +28,8 @@ DETAIL = {
     "ripple_8": 0.1,
 }
 
-_DCT_1D = dct(np.eye(JPEG_GRID), norm="ortho", axis=0)
+_DCT_1D = np.cos(np.pi * np.outer(range(JPEG_GRID), np.arange(JPEG_GRID) + 0.5) / JPEG_GRID)
+_DCT_1D /= np.linalg.norm(_DCT_1D, axis=1, keepdims=True)
 _DCT = np.kron(_DCT_1D, _DCT_1D).T.astype(np.float32)
 _ROW, _COLUMN = np.divmod(np.arange(JPEG_GRID**2), JPEG_GRID)
 _BAND = np.digitize(np.hypot(_ROW, _COLUMN), [0.5, 1.5, 2.9, 4.3, 5.7, 7.2]) - 1
@@ -41,7 +41,7 @@ _RIPPLE_CAP = 12
 
 
 def thumbnail_luma(chunk: Chunk) -> Floats:
-    thumbnails = np.stack([views.thumbnail for views in chunk.views]).astype(np.float32)
+    thumbnails = chunk.stack.thumbnail.astype(np.float32)
     luma: Floats = (thumbnails * LUMA).sum(axis=-1)
     return luma
 
@@ -52,10 +52,10 @@ def sharpness_map(chunk: Chunk) -> Floats:
 
 def _measure(chunk: Chunk) -> Floats:
     luma = chunk.shared(thumbnail_luma)
-    sizes = np.log([(views.width, views.height) for views in chunk.views])
+    sizes = np.log(np.stack([chunk.stack.width, chunk.stack.height], axis=1))
     detail = {
         **chunk.shared(_spectra)[0],
-        **_ripples(chunk.shared(_mosaics)),
+        **_ripples(chunk.stack.blocks),
         "coarse_direction": _log_step(luma, axis=2) - _log_step(luma, axis=1),
         "log_width": sizes[:, 0],
         "log_height": sizes[:, 1],
@@ -64,13 +64,9 @@ def _measure(chunk: Chunk) -> Floats:
     return np.stack([detail[name] for name in DETAIL], axis=1, dtype=np.float32)
 
 
-def _mosaics(chunk: Chunk) -> NDArray[np.uint8]:
-    return np.stack([views.blocks for views in chunk.views])
-
-
 def _spectra(chunk: Chunk) -> tuple[dict[str, NDArray[np.floating]], Floats]:
     """Measures from the spectra of JPEG-aligned 8x8 cells, and a map of their sharpness."""
-    mosaics = chunk.shared(_mosaics)
+    mosaics = chunk.stack.blocks
     count, side = len(mosaics), BLOCKS_PER_SIDE * BLOCK_SIDE // JPEG_GRID
     cells = mosaics.reshape(count, side, JPEG_GRID, side, JPEG_GRID).swapaxes(2, 3)
     # In products this small, BLAS starts no threads of its own to spin beside the workers.

@@ -23,7 +23,7 @@ def grid(layout: NDArray[np.floating], name: str) -> NDArray[np.floating]:
 
 
 def _measure(chunk: Chunk) -> Floats:
-    thumbnails = np.stack([views.thumbnail for views in chunk.views]).astype(np.float32)
+    thumbnails = chunk.stack.thumbnail.astype(np.float32)
     red, green, blue = np.moveaxis(thumbnails, -1, 0)
     maps = {
         "brightness": chunk.shared(thumbnail_luma),

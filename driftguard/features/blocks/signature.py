@@ -16,15 +16,14 @@ class _Signatures(NamedTuple):
 
 
 def _signatures(chunk: Chunk) -> _Signatures:
-    count = len(chunk.views)
-    tiled = {row: views.tiles for row, views in enumerate(chunk.views) if views.tiles is not None}
-    thumbnails = np.stack([views.thumbnail for views in chunk.views])
-    signatures, heatmaps = chunk.network(np.concatenate([thumbnails, *tiled.values()]))
-    of_thumbnails, of_tiles = np.split(signatures, [count])
-    tiles = of_thumbnails.copy()
-    if tiled:
-        tiles[list(tiled)] = of_tiles.reshape(len(tiled), -1, tiles.shape[1]).mean(axis=1)
-    return _Signatures(of_thumbnails, tiles, heatmaps[:count])
+    assert chunk.network
+    views = chunk.stack
+    signatures, heatmaps = chunk.network(np.concatenate([views.thumbnail, views.tiles]))
+    of_thumbnails, of_tiles = np.split(signatures, [len(views)])
+    tiles, tiled = of_thumbnails.copy(), np.flatnonzero(views.tile_count)
+    if len(tiled):
+        tiles[tiled] = of_tiles.reshape(len(tiled), -1, tiles.shape[1]).mean(axis=1)
+    return _Signatures(of_thumbnails, tiles, heatmaps[: len(views)])
 
 
 THUMBNAIL = FeatureBlock(
@@ -33,6 +32,7 @@ THUMBNAIL = FeatureBlock(
     description="The network's signature of the whole picture",
     measure=lambda chunk: chunk.shared(_signatures).thumbnail,
     tolerance=TOLERANCE,
+    needs_model=True,
 )
 TILES = FeatureBlock(
     name="tiles",
@@ -40,6 +40,7 @@ TILES = FeatureBlock(
     description="The network's signature of tiles at native resolution",
     measure=lambda chunk: chunk.shared(_signatures).tiles,
     tolerance=TOLERANCE,
+    needs_model=True,
 )
 HEATMAP = FeatureBlock(
     name="heatmap",
@@ -47,4 +48,5 @@ HEATMAP = FeatureBlock(
     description="The cost of each part of the thumbnail's erased patch",
     measure=lambda chunk: chunk.shared(_signatures).heatmap,
     tested=False,
+    needs_model=True,
 )

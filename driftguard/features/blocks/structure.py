@@ -39,7 +39,7 @@ def measure_structure(outlines: NDArray[np.uint8]) -> NDArray[np.uint8]:
 
 
 def _measure(chunk: Chunk) -> NDArray[np.uint8]:
-    return measure_structure(np.stack([views.outline for views in chunk.views]))
+    return measure_structure(chunk.stack.outline)
 
 
 def _codes(luma: Floats) -> NDArray[np.uint8]:

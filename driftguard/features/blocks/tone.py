@@ -29,7 +29,7 @@ TONE = {
 
 
 def _measure(chunk: Chunk) -> Floats:
-    tone = _tone(np.stack([views.overview.transpose(2, 0, 1) for views in chunk.views]))
+    tone = _tone(chunk.stack.overview.transpose(0, 3, 1, 2))
     return np.stack([tone[name] for name in TONE], axis=1, dtype=np.float32)
 
 

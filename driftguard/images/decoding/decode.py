@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import ExifTags, Image
 
+from driftguard.images.decoding import caps
 from driftguard.images.decoding.depth import (
     declared_range,
     deep_colour_samples,
@@ -71,6 +72,7 @@ def _from_file(content: bytes, value_range: ValueRange, max_pixels: int) -> Imag
         samples, orientation = tiff_samples(content, max_pixels)
         return _turned(_from_array(samples, value_range, max_pixels), orientation)
     check_pixels(*image.size, max_pixels)
+    caps.allow_for(image.width * image.height)
     value_range = declared_range(image) or value_range
     if is_deep_netpbm(image):
         return _from_array(netpbm_samples(image, content), value_range, max_pixels)

@@ -1,18 +1,23 @@
 """Which files are images, and opening them without decoding their pixels."""
 
 from io import BytesIO
+from typing import Any, NamedTuple
 
 from PIL import Image, ImageFile, UnidentifiedImageError
 from PIL.TiffImagePlugin import BITSPERSAMPLE, PLANAR_CONFIGURATION, TiffImageFile
 
 from driftguard.images.item import UnreadableImage
+from driftguard.images.limits import check_jpeg_scans
 
 Image.init()
 
 # Pillow recognises these, but leaves decoding them to an outside program or handler.
 _DELEGATED = {"BUFR", "EPS", "GRIB", "HDF5", "IPTC", "MPEG", "WMF"}
 _COMMONEST = ("JPEG", "PNG")
-_FORMATS = (*_COMMONEST, *(name for name in Image.ID if name not in {*_DELEGATED, *_COMMONEST}))
+_FORMATS = [*_COMMONEST, *(name for name in Image.ID if name not in {*_DELEGATED, *_COMMONEST})]
+_COMMONEST_SIGNATURES = (b"\xff\xd8\xff", b"\x89PNG\r\n\x1a\n")
+# Pillow walks markers and chunks in Python, which takes seconds if this many bytes hold no more.
+_MAX_HARMLESS_BYTES = 16 * 2**20
 _HEIF_BRANDS = {b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"mif1", b"msf1"}
 _END_OF_CODESTREAM = b"\xff\xd9"
 _CONVERT = "is not supported: convert it to PNG or TIFF"
@@ -36,6 +41,31 @@ class UnusualTiff(Exception):
     """Pillow cannot read its samples, or would misread them."""
 
 
+class PillowSetup(NamedTuple):
+    """What a program has told Pillow, for a worker process to decode as the program would."""
+
+    max_image_pixels: int | None
+    plugins: dict[str, Any]
+
+    @classmethod
+    def current(cls) -> "PillowSetup":
+        openers = {name: Image.OPEN[name] for name in _FORMATS if name in Image.OPEN}
+        foreign = {n: o for n, o in openers.items() if not o[0].__module__.startswith("PIL.")}
+        return cls(Image.MAX_IMAGE_PIXELS, foreign)
+
+    def adopt(self) -> None:
+        Image.MAX_IMAGE_PIXELS = self.max_image_pixels
+        for name, opener in self.plugins.items():
+            Image.register_open(name, *opener)
+        _FORMATS.extend(name for name in self.plugins if name not in _FORMATS)
+
+
+def is_harmless(content: bytes) -> bool:
+    """Whether the limits bound what decoding it costs. Other formats nest and repeat freely."""
+    is_commonest = not content or content.startswith(_COMMONEST_SIGNATURES)
+    return is_commonest and len(content) <= _MAX_HARMLESS_BYTES
+
+
 def open_image(content: bytes) -> ImageFile.ImageFile:
     """Read the header. The format follows from the content, whatever the file is called."""
     if not content:
@@ -50,6 +80,7 @@ def open_image(content: bytes) -> ImageFile.ImageFile:
     if isinstance(image, TiffImageFile) and _has_deep_planes(image):
         raise UnusualTiff
     if image.format in ("JPEG", "MPO"):
+        check_jpeg_scans(content)
         image.decodermaxblock = len(content)  # libjpeg cannot resume arithmetic-coded data
     # Training code often tells Pillow, process-wide, to fill a truncated file with grey.
     if ImageFile.LOAD_TRUNCATED_IMAGES:

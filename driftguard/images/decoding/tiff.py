@@ -5,6 +5,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from driftguard.images.decoding import caps
 from driftguard.images.item import UnreadableImage
 from driftguard.images.limits import check_pixels
 
@@ -18,6 +19,7 @@ def tiff_samples(content: bytes, max_pixels: int) -> tuple[NDArray[Any], int]:
     with TiffFile(BytesIO(content)) as file:
         page = file.pages.first
         check_pixels(page.imagewidth, page.imagelength, max_pixels)
+        caps.allow_for(page.imagewidth * page.imagelength)
         if (page.photometric, page.samplesperpixel) not in (_GREY, _RGB) or page.imagedepth > 1:
             raise UnreadableImage(
                 f"a TIFF with {page.samplesperpixel} channels of {page.dtype} is not supported: "
