@@ -157,6 +157,11 @@ class Judge:
                 return findings.causes
         return causes
 
+    def trial(self, scores: Scores, criteria: Criteria) -> Trial:
+        """The tests alone, of a batch that is not empty."""
+        baseline, batch, choice = self._sides(self._fitted(scores, criteria), criteria)
+        return Trial(baseline, choice.calibrator, batch, criteria)
+
     def impact(self, scores: Scores, criteria: Criteria) -> Impact | None:
         """Alone, without the tests."""
         given = self._fitted(scores, criteria)

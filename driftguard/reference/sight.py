@@ -14,7 +14,7 @@ from driftguard.reference.baseline import Baseline
 from driftguard.reference.calibration import choose_calibrator
 from driftguard.reference.criteria import Criteria
 from driftguard.reference.judge import Judge
-from driftguard.reference.trial import Trial
+from driftguard.reference.trial import MIN_UNITS, Trial
 from driftguard.stats.sample import Sample
 from driftguard.stats.subjects import separate_subjects
 from driftguard.stats.time_order import MIN_IMAGES, TimeOrderCalibrator
@@ -23,8 +23,9 @@ MAX_WINDOW = 24  # more images add nothing to a gross shift
 MAX_SIDE = 320
 SUBJECTS_TRIED = 3
 ALERTING_P_VALUE = 1e-4  # at which a monitor's default budget alerts on a single window
-# Permutation has no blind spot that a smaller alpha would reveal, and its cost grows as 1 / alpha.
-MIN_PERMUTATION_ALPHA = 1e-3
+# Under this, permutation is blind only for want of images, which a monitor makes up for: it asks
+# about twice the surprise of so many windows together.
+MIN_PERMUTATION_ALPHA, WINDOWS_TOGETHER = 1e-3, 10
 
 _SIZE_MEASURES = [list(DETAIL).index(name) for name in ("log_width", "log_height", "log_aspect")]
 
@@ -33,6 +34,8 @@ def blind_spot(
     judge: Judge, settings: Settings, criteria: Criteria, window: int = MAX_WINDOW
 ) -> str | None:
     """Which gross shifts would pass, and the remedy; None if all are seen."""
+    if too_small := _too_small(judge, criteria, window):
+        return too_small
     window, grouped = min(window, MAX_WINDOW), judge.baseline.sample.groups is not None
     if "detail" not in judge.baseline.sample.blocks:
         return None
@@ -63,6 +66,20 @@ def blind_spot(
         else "Give it more images, or use larger windows."
     )
     return _blind(" and ".join(passing), remedy)
+
+
+def _too_small(judge: Judge, criteria: Criteria, window: int) -> str | None:
+    """For any batch to reach the p-values that a large fleet's budget asks for."""
+    smallest = judge.choice(criteria.consecutive).calibrator.smallest_p_value
+    held_out, alpha = judge.baseline.split.held_out, criteria.alpha
+    units = max(MIN_UNITS, window * len(held_out.unit_starts) // len(held_out.projection))
+    if smallest(units) <= alpha or smallest(WINDOWS_TOGETHER * units) <= alpha**2:
+        return None
+    return (
+        "This reference is too small for its share of the false-alert budget: no shift, however "
+        "gross, would be sure enough to alert. Give it more images, use larger windows, or lower "
+        "`false_alert_every`."
+    )
 
 
 def _blind(shifts: str, remedy: str) -> str:

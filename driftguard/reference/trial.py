@@ -20,6 +20,8 @@ from driftguard.stats.sample import Rows, Sample
 MIN_UNITS = 5
 # A file saved twice is no evidence. More copies than this are: the camera has frozen.
 MAX_INNOCENT_COPIES = 3
+# Only a batch that shares nothing with the reference has the smallest p-value, and tests share it.
+ROOM = 100
 
 
 class Trial:
@@ -51,7 +53,7 @@ class Trial:
         units, alpha = len(self.side.unit_starts), self._criteria.alpha
         if units < MIN_UNITS:
             return too_few_summary(scores, units, MIN_UNITS)
-        smallest = self.calibrator.smallest_p_value(self.side)
+        smallest = self.calibrator.smallest_p_value(units)
         if self._criteria.kl_threshold is not None or smallest <= alpha:
             return None
         return (
@@ -59,6 +61,12 @@ class Trial:
             f"check, it can show no p-value under {smallest:.2g}. Add images to either, or raise "
             "alpha."
         )
+
+    @property
+    def has_room(self) -> bool:
+        """Whether there are units enough to reach alpha with ease."""
+        smallest = self.calibrator.smallest_p_value(len(self.side.unit_starts))
+        return smallest * ROOM <= self._criteria.alpha
 
     @cached_property
     def comparison(self) -> Comparison:

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from driftguard.stats.comparison import Comparison, Side
+from driftguard.stats.comparison import Comparison
 from driftguard.stats.sample import Sample
 
 Floats = NDArray[np.float64]
@@ -31,7 +31,7 @@ class Calibrator(Protocol):
     def tests(self, comparison: Comparison) -> list[str]:
         """The names of those that it runs, "kl" first."""
 
-    def smallest_p_value(self, batch: Side) -> float:
+    def smallest_p_value(self, units: int) -> float:
         """That so many units can reach, however unlike the reference they are."""
 
     def calibrate(

@@ -170,7 +170,10 @@ class Comparison:
         if name in self._blocks:
             return Levers(columns, by_length=True)
         if name == "kl":
-            columns = columns[:, ::KL_GRID_STEP]
+            scale = np.sqrt(self._mean[self._at[name]] + 1 / self.population)
+            columns = (columns / scale)[:, ::KL_GRID_STEP]
+        elif name in self._sd:
+            columns = columns / self._sd[name].clip(min=MIN_MEASURE_SD)
         if name in _ONE_SIDED:
             return Levers(columns if self._batch_is_drawn else -columns)
         return Levers(np.hstack([columns, -columns]))

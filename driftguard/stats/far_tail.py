@@ -18,11 +18,15 @@ from driftguard.stats.tilted_draws import Tilts
 
 DRAWS = 511
 # How far a tilt moves its column's sum, in standard errors, were the column normal.
-STRENGTHS = (2.0, 4.0, 6.5)
+STRENGTHS = (1.5, 3.0, 4.7, 7.0)
 MAX_COLUMNS = 256
+# Surprises are about -ln p. Each band between these gets as many draws, but for the first.
+BANDS, FIRST_BANDS_SHARE = (4, 9, 15, 24), 0.25
+# A tilt that needs this much more surprise than another to go as far is drawn 1 / e as often.
+WASTED_SURPRISE = 1.5
 # For a length, which can grow in any direction:
 RANDOM_DIRECTIONS_SHARE = 0.75
-RANDOM_DIRECTIONS_SURPRISE = 14.0  # about -ln p of the typical draw
+RANDOM_DIRECTIONS_SURPRISE = 14.0
 PRINCIPAL_AXES = 8
 
 Doubles = NDArray[np.float64]
@@ -41,12 +45,41 @@ def weighted_draws(levers: Levers, observed: Subsets, rng: np.random.Generator) 
     return WeightedDraws(subsets, np.exp(-log_ratios.clip(-600, 600)) / len(subsets))
 
 
+class _Mixture:
+    """Tilts along each column at several strengths, favouring those that raise its sum most."""
+
+    def __init__(self, columns: Floats, size: int) -> None:
+        errors = columns.std(axis=0) * _standard_errors_per_sd(len(columns), size)
+        kept = np.argsort(-columns.max(axis=0) * errors, kind="stable")[:MAX_COLUMNS]
+        values = np.tile(columns[:, kept].T, (len(STRENGTHS), 1))
+        slopes = np.outer(STRENGTHS, 1 / errors[kept].clip(min=1e-9)).astype(np.float32)
+        self._tilts = tilts = Tilts(slopes.reshape(-1, 1) * values, size)
+
+        furthest_first, surprises = np.argsort(-tilts.mean_sums(values)), tilts.surprises()
+        least = np.empty(len(tilts))  # of any tilt that goes as far
+        least[furthest_first] = np.minimum.accumulate(surprises[furthest_first])
+        merits = np.exp((least - surprises).clip(min=-40) / WASTED_SURPRISE)
+        bands = np.digitize(least, BANDS)
+        shares = merits / np.bincount(bands, merits)[bands] * np.where(bands, 1, FIRST_BANDS_SHARE)
+        self._shares = shares / shares.sum()
+
+    def draw(self, count: int, rng: np.random.Generator) -> Subsets:
+        return self._tilts.draw(rng.choice(len(self._tilts), count, p=self._shares), rng)
+
+    def log_ratios(self, subsets: Subsets) -> Doubles:
+        """SciPy's logsumexp would take longer than all the rest."""
+        logs = self._tilts.log_ratios(subsets) + np.log(self._shares)
+        largest = logs.max(axis=1)
+        below = (logs - largest[:, None]).astype(np.float32).clip(min=-60)
+        return np.asarray(largest + np.log(np.exp(below).sum(axis=1)))
+
+
 def _along_columns(
     columns: Floats, observed: Subsets, rng: np.random.Generator
 ) -> tuple[Subsets, Doubles]:
-    tilts = _column_tilts(columns, len(observed))
-    subsets = np.vstack([observed, tilts.draw(rng.integers(len(tilts), size=DRAWS), rng)])
-    return subsets, _log_mean_exp(tilts.log_ratios(subsets))
+    mixture = _Mixture(columns, len(observed))
+    subsets = np.vstack([observed, mixture.draw(DRAWS, rng)])
+    return subsets, mixture.log_ratios(subsets)
 
 
 def _along_any_direction(
@@ -63,11 +96,10 @@ def _along_any_direction(
     spread = _spread_of_directions(variances)
     widening = 1 / (1 - spread * variances)
     axes = points[:, -PRINCIPAL_AXES:]
-    along_axes = _column_tilts(np.hstack([axes, -axes]), size)
+    along_axes = _Mixture(np.hstack([axes, -axes]), size)
 
     at_random = rng.binomial(DRAWS, RANDOM_DIRECTIONS_SHARE)
-    others = along_axes.draw(rng.integers(len(along_axes), size=DRAWS - at_random), rng)
-    others = np.vstack([observed, others])
+    others = np.vstack([observed, along_axes.draw(DRAWS - at_random, rng)])
     directions = math.sqrt(spread) * rng.standard_normal((DRAWS + 1, len(variances)))
     directions[: len(others)] += spread * _sums(points, others)
     directions[len(others) :] *= np.sqrt(widening)
@@ -79,15 +111,8 @@ def _along_any_direction(
     of_direction = ((given_subset - beforehand) / spread - np.log(widening).sum()) / 2
     return subsets, np.logaddexp(
         math.log(RANDOM_DIRECTIONS_SHARE) + of_direction + own.own_log_ratios(subsets),
-        math.log(1 - RANDOM_DIRECTIONS_SHARE) + _log_mean_exp(along_axes.log_ratios(subsets)),
+        math.log(1 - RANDOM_DIRECTIONS_SHARE) + along_axes.log_ratios(subsets),
     )
-
-
-def _column_tilts(columns: Floats, size: int) -> Tilts:
-    errors = columns.std(axis=0) * _standard_errors_per_sd(len(columns), size)
-    widest = np.argsort(-errors, kind="stable")[:MAX_COLUMNS]
-    standard = (columns[:, widest] / errors[widest].clip(min=1e-9)).T
-    return Tilts(np.vstack([np.float32(strength) * standard for strength in STRENGTHS]), size)
 
 
 def _principal_coordinates(columns: Floats, size: int) -> tuple[Floats, Doubles]:
@@ -119,10 +144,3 @@ def _sums(points: Floats, subsets: Subsets) -> Floats:
     members = np.zeros((len(subsets), len(points)), np.float32)
     np.put_along_axis(members, subsets, 1, axis=1)
     return members @ points
-
-
-def _log_mean_exp(values: Doubles) -> Doubles:
-    """Of each row; several times as fast as SciPy's."""
-    largest = values.max(axis=1)
-    below = (values - largest[:, None]).astype(np.float32).clip(min=-60)
-    return np.asarray(largest + np.log(np.exp(below).mean(axis=1)))

@@ -24,7 +24,8 @@ ENOUGH_EXCEEDANCES = 20
 MIN_COUNTED_ALPHA = 1e-3
 DRAWS_BEFORE_THE_FAR_TAIL = 1023
 FAR_TAIL_RANK = 3
-MAX_TESTS_IN_THE_FAR_TAIL = 4
+# Of the tests of single columns, and of lengths. The latter's surprises run higher.
+MOST_IN_THE_FAR_TAIL = (3, 2)
 ROWS_AT_ONCE = 1024
 SEED = 0
 # Against each other test. This one stands for every fault at once.
@@ -61,21 +62,25 @@ class PermutationCalibrator:
     def tests(self, comparison: Comparison) -> list[str]:
         return comparison.names
 
-    def smallest_p_value(self, batch: Side) -> float:
+    def smallest_p_value(self, units: int) -> float:
         """The chance of drawing the batch or its mirror image, doubled for the draws' own error."""
-        units = len(batch.unit_starts)
         smaller = min(units, self._held_out_units, 50)
         return 4 / math.comb(units + self._held_out_units, smaller)
 
     def calibrate(
         self, batch: Sample, comparison: Comparison, alpha: float, deciding: NDArray[np.bool_]
     ) -> Calibrated:
-        dominant = np.isin(comparison.names, [b.column for b in BLOCKS if b.dominant])
-        weights = np.where(np.isin(comparison.names, "fault"), FAULT_WEIGHT, 1.0)
-        weights[np.isin(comparison.names, outputs.TEST)] = PREDICTIONS_WEIGHT
-        weights[dominant] = weights[~dominant].sum()
+        # Drawn by the images themselves, so that no one run of luck repeats in every window.
         seed = int(batch.digests.astype(np.uint64).sum())
-        return permutation_test(comparison, alpha, weights * deciding, seed)
+        return permutation_test(comparison, alpha, weights_of(comparison.names) * deciding, seed)
+
+
+def weights_of(tests: list[str]) -> Floats:
+    dominant = np.isin(tests, [block.column for block in BLOCKS if block.dominant])
+    weights = np.where(np.isin(tests, "fault"), FAULT_WEIGHT, 1.0)
+    weights[np.isin(tests, outputs.TEST)] = PREDICTIONS_WEIGHT
+    weights[dominant] = weights[~dominant].sum()
+    return weights
 
 
 def permutation_test(
@@ -98,17 +103,30 @@ def _in_the_far_tail(
     p_value, p_values, thresholds = _FAR_TAIL, near.p_values.copy(), near.thresholds.copy()
     promising = np.flatnonzero((shares > 0) & (near.p_values <= _FAR_TAIL))
     order = np.argsort(-surprises[promising] - np.log(shares[promising]), kind="stable")
-    for test in promising[order][:MAX_TESTS_IN_THE_FAR_TAIL].tolist():
-        rng = np.random.default_rng([seed, test])
-        subsets, chances = weighted_draws(tests.levers(test), tests.observed, rng)
-        values = tests.statistics(subsets)[:, test]
-        p_values[test] = min(_FAR_TAIL, chances[_reach_the_first(values)].sum())
-        falling = np.argsort(-values)
-        thresholds[test] = values[falling][np.argmax(chances[falling].cumsum() > alpha)]
-        p_value = min(p_value, float(p_values[test] / shares[test]))
+    tries = list(MOST_IN_THE_FAR_TAIL)
+    for test in promising[order].tolist():
+        by_length = tests.levers(test).by_length
+        if not tries[by_length]:
+            continue
+        tries[by_length] -= 1
+        own, thresholds[test] = importance_sampled(tests, test, alpha, seed)
+        p_values[test] = min(own, _FAR_TAIL)
+        p_value = min(p_value, own / float(shares[test]))
         if p_value <= alpha:
             break
     return near._replace(p_value=p_value, p_values=p_values, thresholds=thresholds)
+
+
+def importance_sampled(
+    tests: Statistics, test: int, alpha: float, seed: int
+) -> tuple[float, float]:
+    """One test's own p-value, and the statistic above which that would pass alpha."""
+    rng = np.random.default_rng([seed, test])
+    subsets, chances = weighted_draws(tests.levers(test), tests.observed, rng)
+    values = tests.statistics(subsets)[:, test]
+    falling = np.argsort(-values)
+    threshold = values[falling][np.argmax(chances[falling].cumsum() > alpha)]
+    return float(chances[_reach_the_first(values)].sum()), float(threshold)
 
 
 def counted(

@@ -43,6 +43,14 @@ class Tilts:
     def __len__(self) -> int:
         return len(self._chances)
 
+    def mean_sums(self, values: Floats) -> Floats:
+        """About what a draw's units add up to, by `values` (tilts, population)."""
+        return np.asarray(np.einsum("ij,ij->i", self._chances, values))
+
+    def surprises(self) -> NDArray[np.float64]:
+        """About -ln of how rare each tilt's typical draw is among fair ones."""
+        return np.asarray(self.mean_sums(self._log_odds) + self._log_ratio_of_level_units)
+
     def draw(self, tilts: NDArray[np.intp], rng: np.random.Generator) -> Subsets:
         """One subset by each of these."""
         subsets = np.empty((len(tilts), self._size), np.int64)

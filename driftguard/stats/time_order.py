@@ -13,7 +13,7 @@ from scipy.special import stdtr, stdtrit
 
 from driftguard.stats import outputs
 from driftguard.stats.calibrator import Calibrated
-from driftguard.stats.comparison import Comparison, Side
+from driftguard.stats.comparison import Comparison
 from driftguard.stats.kde import Kernel, divergence
 from driftguard.stats.projection import Projection, Projector
 from driftguard.stats.sample import Rows, Sample
@@ -77,7 +77,7 @@ class TimeOrderCalibrator:
     def tests(self, comparison: Comparison) -> list[str]:
         return self._names
 
-    def smallest_p_value(self, batch: Side) -> float:
+    def smallest_p_value(self, units: int) -> float:
         return 0.0  # the tails are fitted
 
     def calibrate(

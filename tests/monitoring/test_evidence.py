@@ -4,8 +4,12 @@ import numpy as np
 import pytest
 from scipy.stats import norm
 
+from driftguard import Reference
+from driftguard.monitoring.config.file import Monitor
+from driftguard.monitoring.references.sight import blind_spot_of
 from driftguard.monitoring.windows.evidence import AlertRule, Evidence
 from driftguard.monitoring.windows.sequential import join_latest
+from driftguard.monitoring.windows.watch import Watch, WatchState
 from tests.monitored_site import healthy_reference
 
 RULE = AlertRule.for_budget(1000, 1)
@@ -46,3 +50,37 @@ def test_joined_windows_stop_at_the_references_size_and_count_an_image_once():
     assert len(join_latest(windows[0], windows[1:], 25)) == 30
     assert len(join_latest(windows[0], windows[1:], 5000)) == 100
     assert len(join_latest(windows[0], [windows[0]] * 5, 120)) == 10
+
+
+def first_alert(reference, windows, segments):
+    watch, state = Watch(reference, Monitor.model_construct(), segments), WatchState()
+    for number, window in enumerate(windows):
+        step = watch.step(state, window)
+        state = step.state
+        if step.severity == "page":
+            return number, "faint" if state.evidence.faint else "alone"
+    return None
+
+
+@pytest.mark.parametrize("segments", [1000, 100_000_000])
+def test_a_clear_fault_pages_in_its_first_window_in_any_fleet(
+    reference, clean, out_of_focus, segments
+):
+    assert first_alert(reference, [clean[:30], out_of_focus[:30]], segments) == (1, "alone")
+
+
+@pytest.mark.parametrize("reference_size", [20, 120])
+def test_windows_too_small_for_a_fleets_alpha_page_together(pool, out_of_focus, reference_size):
+    windows = [out_of_focus[start : start + 5] for start in range(0, 60, 5)]
+    assert first_alert(Reference.build(pool[:reference_size]), windows, 1000)[1] == "faint"
+
+
+def test_a_window_too_small_to_alert_alone_still_counts_in_full(pool, out_of_focus):
+    """The same images again are nothing to join, so only the persistent ground is left."""
+    assert first_alert(Reference.build(pool[:120]), [out_of_focus[:5]] * 8, 1000)[1] == "alone"
+
+
+def test_a_reference_that_no_windows_could_convict_says_so(pool):
+    reference, monitor = Reference.build(pool[:20]), Monitor.model_construct(window=5)
+    assert "too small for its share" in blind_spot_of(reference, monitor, 100_000_000)
+    assert "too small" not in (blind_spot_of(reference, monitor, 1000) or "")

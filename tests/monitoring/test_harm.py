@@ -21,9 +21,10 @@ def reference(pool):
     return Reference.build(classified(pool[:300], seed=100, labelled=True))
 
 
-def replay(reference, windows, **keys):
+def replay(reference, windows, segments=1, **keys):
     """By window, the messages that would be sent."""
-    watch, state, told = Watch(reference, Monitor.model_construct(**keys)), WatchState(), {}
+    watch = Watch(reference, Monitor.model_construct(**keys), segments)
+    state, told = WatchState(), {}
     for number, window in enumerate(windows):
         step = watch.step(state, window)
         state = step.state
@@ -42,6 +43,12 @@ def cut(scores, size, margins):
 def test_harm_is_one_page_although_the_images_never_drift(reference, clean):
     windows = cut(clean, 60, [3, 3, 1, 1, 1, 3, 3, 3, 3])
     assert replay(reference, windows, min_effect=5) == {2: "page opened", 6: "page closed"}
+
+
+@pytest.mark.parametrize("segments", [1000, 100_000_000])
+def test_harm_pages_in_any_fleet(reference, clean, segments):
+    told = replay(reference, cut(clean, 60, [3, 1, 1, 1]), segments, min_effect=5)
+    assert list(told.values()) == ["page opened"] and min(told) > 0
 
 
 def test_a_loss_that_no_window_can_prove_is_found_in_several(reference, clean):

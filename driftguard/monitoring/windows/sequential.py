@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from itertools import tee
 from typing import TYPE_CHECKING
 
 from driftguard.monitoring.config.file import Monitor
@@ -44,13 +45,18 @@ class SequentialTest:
     ) -> Weighed:
         """`earlier`: the windows since the last incident, newest first; read only if needed."""
         result = check(DEFAULT_ALPHA if before.alerting else self.rule.gross_p_value)
-        if result.status == "insufficient_data" and result.alpha < DEFAULT_ALPHA:
-            result = check(DEFAULT_ALPHA)  # too few to alert alone, yet evidence
+        too_few = result.status == "insufficient_data" and result.alpha < DEFAULT_ALPHA
+        if too_few:
+            result = check(DEFAULT_ALPHA)  # to alert alone, yet evidence
         if result.status == "insufficient_data":
             return Weighed(result, before)
 
-        matters = result.effect > result.min_effect
-        after = self.rule.update(before, result.p_value if matters else 1)
+        p_value = result.p_value
+        if too_few and result.significant:
+            # That alpha resolves no p-value which a large fleet would count as persistent.
+            criteria = self.monitor.criteria(self.rule.gross_p_value)
+            p_value = self.reference.judge.trial(scores, criteria).calibrated.p_value
+        after = self.rule.update(before, p_value if result.effect > result.min_effect else 1)
         together = None
         if after.suspect and not after.alerting and (together := self._faint(scores, earlier)):
             after = replace(after, alerting=True, faint=True)
@@ -61,11 +67,14 @@ class SequentialTest:
         return Weighed(result, after, together)
 
     def _faint(self, scores: Scores, earlier: Iterable[Scores]) -> Result | None:
+        judge, criteria = self.reference.judge, self.monitor.criteria(self.rule.faint_p_value)
+        earlier, again = tee(earlier)
         batch = join_latest(scores, earlier, self.reference.info.n_images)
+        if not judge.trial(batch, criteria).has_room:  # against a reference this small
+            batch = join_latest(scores, again, ENOUGH_IMAGES_TOGETHER)
         if len(batch) <= len(scores):
             return None
-        criteria = self.monitor.criteria(self.rule.faint_p_value)
-        result = self.reference.judge.check(batch, criteria, findings=self.findings)
+        result = judge.check(batch, criteria, findings=self.findings)
         return result if result.status == "drift" else None
 
 
