@@ -1,7 +1,7 @@
 """False alerts of whole fleets, in which every segment has a reference of its own.
 
 Real scores can be followed only at a budget loose enough to count alerts. At the default, a model
-stands in for them: it takes p-values to be exact, which `far_tail` checks, and tests the alert rule.
+stands in for them, to test the alert rule. It takes p-values to be exact, which `far_tail` checks.
 """
 
 from collections.abc import Iterator
