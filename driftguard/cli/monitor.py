@@ -159,6 +159,7 @@ def _print_outcome(outcome: "PassOutcome") -> None:
             "windows judged": len(outcome.windows),
             "waiting for their window": outcome.n_waiting or None,
             "unreadable so far": outcome.n_unsettled or None,
+            "copied again": outcome.n_copies or None,
             "skipped": outcome.n_skipped or None,
             "dropped by the recorder": outcome.n_dropped or None,
             "messages sent": outcome.n_messages or None,

@@ -101,6 +101,8 @@ def grouped_images(
         raise DriftguardError(f"The pattern {pattern!r} needs a {{group}} field.")
 
     def labelled(item: "Item") -> "Item":
+        if item.is_gap:
+            return item
         # Below the source, as a monitor does: "{group}/**" must not match the folders above it.
         path = item.relative or item.name
         if (fields := matcher.fields(path)) is None:

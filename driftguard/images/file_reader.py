@@ -9,8 +9,20 @@ from pathlib import Path
 
 from driftguard.images.item import Item, UnreadableImage
 from driftguard.images.limits import check_file_size
-from driftguard.storage.errors import reaching
+from driftguard.storage.errors import disk_fault, is_denial, reaching, s3_error_code
 from driftguard.storage.places import Place
+
+MISSING = "the file does not exist"
+_NO_PATH = "the path is too long, or is a link to itself"
+_DENIED = "permission to read the file was denied"
+_REFUSED = "the server refused the file"
+_ARCHIVED = "the object is archived, and must be restored first"
+_FAILED = "the disk or mount failed to give the file"
+
+
+def is_out_of_reach(reason: str) -> bool:
+    """Whether an image was skipped unseen, so that a later try may work."""
+    return reason.startswith((MISSING, _NO_PATH, _DENIED, _REFUSED, _ARCHIVED, _FAILED))
 
 
 def file_item(place: Place, size: int | None = None, relative: str = "") -> Item:
@@ -40,7 +52,7 @@ class FileReader:
             try:
                 yield
             except Exception as error:
-                if reason := _fault_of_the_file(error):
+                if reason := _fault_of_the_file(error, self.place):
                     raise UnreadableImage(reason) from None
                 raise
 
@@ -73,16 +85,17 @@ class FileReader:
         return bytes(content)
 
 
-def _fault_of_the_file(error: Exception) -> str | None:
+def _fault_of_the_file(error: Exception, place: Place) -> str | None:
     if isinstance(error, FileNotFoundError | NotADirectoryError):
-        return "the file does not exist"
+        return MISSING
     if getattr(error, "errno", None) in (errno.ENAMETOOLONG, errno.ELOOP):
-        return "the path is too long, or is a link to itself"
-    if isinstance(error, PermissionError):
-        # s3fs raises the same for a wrong or expired key, which is no fault of this file.
-        s3_error = getattr(error.__cause__, "response", {}).get("Error", {})
-        if s3_error.get("Code", "AccessDenied") == "AccessDenied":
-            return "permission to read the file was denied"
+        return _NO_PATH
+    if s3_error_code(error) == "InvalidObjectState":
+        return _ARCHIVED
+    if is_denial(error):
+        return _DENIED
     if getattr(error, "status", None) in (403, 410):
-        return "the server refused the file"
+        return _REFUSED
+    if not place.remote and (cause := disk_fault(error)):
+        return f"{_FAILED} ({cause})"
     return None

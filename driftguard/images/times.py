@@ -30,7 +30,10 @@ class TimeColumn:
             moment = datetime(value.year, value.month, value.day, tzinfo=UTC)
         else:
             moment = self._from_text(str(value))
-        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+        if moment.tzinfo:
+            with suppress(OverflowError):  # the first or last day there is, which stands for none
+                return moment.astimezone(UTC)
+        return moment.replace(tzinfo=UTC)
 
     def _from_text(self, text: str) -> datetime:
         if _NUMBER.fullmatch(text):

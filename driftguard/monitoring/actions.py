@@ -9,12 +9,20 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from driftguard.errors import DriftguardError
-from driftguard.monitoring.alerting import incidents
+from driftguard.monitoring.alerting import health, incidents
 from driftguard.monitoring.alerting.messages import format_time
 from driftguard.monitoring.config.file import Config, Monitor
 from driftguard.monitoring.ledger.database import Ledger, MonitorBusy
-from driftguard.monitoring.ledger.schema import ActionRow, IncidentRow, VersionRow, segment_row
+from driftguard.monitoring.ledger.schema import (
+    ActionRow,
+    IncidentRow,
+    SegmentRow,
+    VersionRow,
+    segment_row,
+)
+from driftguard.monitoring.references.files import has_one_per_segment, reference_location
 from driftguard.monitoring.references.versions import Versions
+from driftguard.storage.names import public_name
 
 COMMAND_LINE = "command line"
 
@@ -74,6 +82,23 @@ class Actions:
             segment_row(session, row.monitor, row.segment).forget_drift()
             self._log(session, "false alarm", row.segment, said, row.id)
         return row
+
+    def retire(self, names: Sequence[str]) -> None:
+        """Stop watching segments that share a reference, until a new image of theirs arrives."""
+        monitor = self._monitor
+        if has_one_per_segment(monitor):
+            file = public_name(reference_location(monitor, names[0]))
+            raise DriftguardError(
+                f"each segment has its own reference; to retire it, delete {file}"
+            )
+        with self.holding_the_monitor(), self._ledger.begin() as session:
+            segments = []
+            for name in dict.fromkeys(names):
+                if (row := session.get(SegmentRow, (monitor.name, name))) is None:
+                    raise DriftguardError(f"the monitor {monitor.name} has no segment {name!r}")
+                segments.append(row)
+                self._log(session, "retire", name, "Retired the segment.", None)
+            health.retire(incidents.Incidents(session, monitor, self._now), segments)
 
     def accept(
         self, windows: Sequence[int], *, add: bool, incident: int | None = None

@@ -41,7 +41,8 @@ class PassOutcome:
     n_taken: int = 0
     n_skipped: int = 0
     n_dropped: int = 0  # logged, but missing from the spool
-    n_unsettled: int = 0
+    n_unsettled: int = 0  # unreadable so far, and tried again
+    n_copies: int = 0  # of files that were taken before, so not counted
     n_waiting: int = 0  # for their window to close
     n_messages: int = 0
     windows: list[JudgedWindow] = field(default_factory=list)

@@ -1,10 +1,13 @@
 """What can go wrong with a store, in words that are safe to show."""
 
+import errno
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from driftguard.errors import DriftguardError
 from driftguard.storage.names import is_url, public_name
+
+_OUR_OWN_LIMITS = (errno.EMFILE, errno.ENFILE, errno.ENOMEM)
 
 
 class StorageUnavailable(DriftguardError, ConnectionError):
@@ -21,6 +24,25 @@ class IsAFolder(NoSuchFile):
 
 class UnusableFile(Exception):
     """A fault of one file, while its store is sound."""
+
+
+def s3_error_code(error: BaseException) -> str:
+    return str(getattr(error.__cause__, "response", {}).get("Error", {}).get("Code", ""))
+
+
+def is_denial(error: BaseException) -> bool:
+    """Of one file or folder. s3fs raises the same type for a wrong or expired key."""
+    code = s3_error_code(error)
+    return code.startswith("KMS.") or (
+        isinstance(error, PermissionError) and code in ("", "AccessDenied")
+    )
+
+
+def disk_fault(error: BaseException) -> str | None:
+    """What a disk or a mount says of one path, such as a bad sector or a stale handle."""
+    if isinstance(error, OSError) and error.errno not in _OUR_OWN_LIMITS:
+        return error.strerror
+    return None
 
 
 @contextmanager

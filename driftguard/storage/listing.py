@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator
+import stat
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from fnmatch import fnmatchcase
@@ -12,7 +13,8 @@ from typing import Any
 from fsspec.utils import glob_translate
 
 from driftguard.errors import DriftguardError
-from driftguard.storage.errors import NoSuchFile, reaching
+from driftguard.storage.errors import NoSuchFile, disk_fault, is_denial, reaching
+from driftguard.storage.links import named_otherwise
 from driftguard.storage.names import public_name
 from driftguard.storage.places import Place
 
@@ -21,6 +23,7 @@ Filter = Callable[[str], bool]
 _SYSTEM_FOLDERS = {"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information", "lost+found"}
 _TIME_KEYS = ("LastModified", "last_modified", "mtime", "updated", "created")
 _WILDCARD = re.compile(r"[*?[]")
+_YEAR_9000 = 221_845_392_000
 _DIGITS = re.compile(r"([0-9]+)")
 
 
@@ -37,12 +40,39 @@ class ListedFile:
         return self.place.name
 
 
+@dataclass(frozen=True, slots=True)
+class Gap:
+    """A folder, or a file that stands for many images, which a listing had to leave out."""
+
+    name: str
+    relative: str  # a folder's ends with a slash
+    reason: str
+
+    @property
+    def topmost(self) -> str:
+        """The first step of its relative path."""
+        return "".join(self.relative.partition("/")[:2])
+
+    def __str__(self) -> str:
+        return f"{self.name} was left out: {self.reason.rstrip('.')}."
+
+
+OnGap = Callable[[Gap], None]
+
+
 def list_files(
-    location: str | Path, suffixes: tuple[str, ...], enter: Filter | None = None
+    location: str | Path,
+    suffixes: tuple[str, ...],
+    enter: Filter | None = None,
+    *,
+    on_gap: OnGap | None = None,
+    once: bool = False,
 ) -> Iterator[ListedFile]:
     """A fresh recursive listing in natural order. `enter(relative_folder)` prunes subfolders.
 
-    A file that the location names outright is listed whatever its suffix.
+    A file that the location names outright is listed whatever its suffix. A subfolder that cannot
+    be listed goes to `on_gap`, or else is an error. With `once`, a link is left out if what it
+    leads to is listed under its own name.
     """
     if not str(location).strip():
         raise DriftguardError("The location of the images is blank.")
@@ -58,11 +88,20 @@ def list_files(
     def worth_entering(folder: str) -> bool:
         return (glob is None or glob.may_hold(folder)) and (enter is None or enter(folder))
 
+    walk = _Walk(root, wanted, worth_entering, on_gap, once)
     if not root.remote:
-        return _walk_disk(root, "", wanted, worth_entering, frozenset())
+        return walk.on_disk("", None, {})
     if enter is None and glob is None:
         return _list_store_at_once(root, wanted)
-    return _walk_store(root, "", wanted, worth_entering)
+    return walk.in_store("")
+
+
+def root_of(location: str) -> Place:
+    """The folder that the paths of its listing are relative to."""
+    place = Place.at(location)
+    if not (details := place.details()):
+        return _split_glob(place)[0]
+    return place if details["type"] == "directory" else place.parent
 
 
 class _Glob:
@@ -113,40 +152,98 @@ def _has_match(folder: Place, pattern: str) -> bool:
     return any(fnmatchcase(name, pattern) for name in children)
 
 
-def _walk_disk(
-    root: Place, prefix: str, wanted: Filter, enter: Filter, ancestors: frozenset[str]
-) -> Iterator[ListedFile]:
-    folder = root / prefix
-    real_path = os.path.realpath(folder.path)
-    if real_path in ancestors:
-        return  # a link back to a folder above
-    with reaching(folder.name):
-        try:
-            with os.scandir(folder.path) as entries:
-                children = {entry.name: _is_folder(entry) for entry in entries}
-        except FileNotFoundError:
-            return  # removed since its parent was listed
-    for name in sorted(filter(_is_visible, children), key=natural_order):
-        relative = prefix + name
-        if children[name]:
-            if enter(relative):
-                yield from _walk_disk(root, f"{relative}/", wanted, enter, ancestors | {real_path})
-        elif wanted(relative) and (file := _describe_on_disk(root / relative, relative)):
-            yield file
+@dataclass(frozen=True)
+class _Walk:
+    root: Place
+    wanted: Filter
+    enter: Filter
+    on_gap: OnGap | None
+    once: bool
 
+    def on_disk(
+        self, prefix: str, own_prefix: str | None, above: Mapping[str, str]
+    ) -> Iterator[ListedFile]:
+        """`own_prefix`: where the walk also finds this folder, if a link has led here."""
+        folder = self.root / prefix
+        real_path = os.path.realpath(folder.path)
+        if real_path in above:
+            return  # a link back to a folder above
+        above = {**above, real_path: own_prefix or prefix}
+        with reaching(folder.name):
+            try:
+                with os.scandir(folder.path) as found:
+                    entries = {entry.name: entry for entry in found if _is_visible(entry.name)}
+                for name in sorted(entries, key=natural_order):
+                    yield from self._entry(entries[name], prefix, own_prefix, above)
+            except FileNotFoundError:
+                pass  # removed since its parent was listed
+            except OSError as error:
+                if not self._left_out(prefix, disk_fault(error)):
+                    raise
 
-def _is_folder(entry: os.DirEntry[str]) -> bool:
-    return Path(entry).is_dir() if entry.is_symlink() else entry.is_dir()
+    def in_store(self, prefix: str) -> Iterator[ListedFile]:
+        folder = self.root / prefix
+        with reaching(folder.name):
+            try:
+                found = self.root.filesystem.ls(folder.path, detail=True)
+            except FileNotFoundError:
+                return
+            except PermissionError as error:
+                if not self._left_out(prefix, "Permission denied" if is_denial(error) else None):
+                    raise
+                return
+        children = _by_relative_path(folder, found)
+        for name in sorted(filter(_is_visible, children), key=natural_order):
+            relative = prefix + name
+            if children[name]["type"] == "directory":
+                if self.enter(relative):
+                    yield from self.in_store(f"{relative}/")
+            elif self.wanted(relative):
+                yield _describe(self.root / relative, relative, children[name])
+
+    def _entry(
+        self, entry: os.DirEntry[str], prefix: str, own_prefix: str | None, above: Mapping[str, str]
+    ) -> Iterator[ListedFile]:
+        relative, own = prefix + entry.name, own_prefix and own_prefix + entry.name
+        is_folder = entry.is_dir(follow_symlinks=False)
+        if entry.is_symlink():
+            target = named_otherwise(entry.path, above) if self.once else None
+            try:
+                is_folder = stat.S_ISDIR(entry.stat().st_mode)
+                own = target or own
+            except OSError as error:
+                # It may be a camera's folder on a mount that is away.
+                if not (target or "." in entry.name) and self.enter(relative):
+                    self._left_out(f"{relative}/", f"its link is broken: {error.strerror}")
+        if own and not all(map(_is_visible, own.split("/"))):
+            own = None
+        if is_folder:
+            if self.enter(relative):
+                yield from self.on_disk(f"{relative}/", own and f"{own}/", above)
+        elif self.wanted(relative) and not (own and self.wanted(own)):
+            try:
+                yield from filter(None, [_describe_on_disk(self.root / relative, relative)])
+            except OSError as error:
+                # Permission to look at a file is its folder's to give.
+                if is_denial(error) or not self._left_out(relative, disk_fault(error)):
+                    raise
+
+    def _left_out(self, relative: str, cause: str | None) -> bool:
+        """False if the listing cannot go on without it."""
+        if not (self.on_gap and relative and cause):
+            return False
+        name = (self.root / relative).name.removesuffix("/")
+        self.on_gap(Gap(name, public_name(relative), f"it cannot be listed ({cause})"))
+        return True
 
 
 def _describe_on_disk(place: Place, relative: str) -> ListedFile | None:
-    with reaching(place.name):
-        try:
-            # A broken link is listed too, so that reading it reports it.
-            status = os.stat(place.path, follow_symlinks=os.path.exists(place.path))  # noqa: PTH110, PTH116
-        except FileNotFoundError:
-            return None
-    modified = datetime.fromtimestamp(status.st_mtime, UTC)
+    try:
+        # A broken link is listed too, so that reading it reports it.
+        status = os.stat(place.path, follow_symlinks=os.path.exists(place.path))  # noqa: PTH110, PTH116
+    except FileNotFoundError:
+        return None
+    modified = datetime.fromtimestamp(min(max(status.st_mtime, 0), _YEAR_9000), UTC)
     version = f"{status.st_mtime_ns}-{status.st_size}"
     return ListedFile(place, public_name(relative), status.st_size, modified, version)
 
@@ -160,22 +257,6 @@ def _list_store_at_once(root: Place, wanted: Filter) -> Iterator[ListedFile]:
             yield _describe(root / relative, relative, found[relative])
 
 
-def _walk_store(root: Place, prefix: str, wanted: Filter, enter: Filter) -> Iterator[ListedFile]:
-    folder = root / prefix
-    with reaching(folder.name):
-        try:
-            children = _by_relative_path(folder, root.filesystem.ls(folder.path, detail=True))
-        except FileNotFoundError:
-            return
-    for name in sorted(filter(_is_visible, children), key=natural_order):
-        relative = prefix + name
-        if children[name]["type"] == "directory":
-            if enter(relative):
-                yield from _walk_store(root, f"{relative}/", wanted, enter)
-        elif wanted(relative):
-            yield _describe(root / relative, relative, children[name])
-
-
 def _by_relative_path(folder: Place, entries: Any) -> dict[str, dict[str, Any]]:
     prefix = folder.path.rstrip("/") + "/"  # any further slash is part of an object's key
     names = ((f"{entry['name'].rstrip('/')}/".removeprefix(prefix), entry) for entry in entries)
@@ -183,8 +264,10 @@ def _by_relative_path(folder: Place, entries: Any) -> dict[str, dict[str, Any]]:
 
 
 def _describe(place: Place, relative: str, details: dict[str, Any]) -> ListedFile:
-    if not place.remote and (file := _describe_on_disk(place, relative)):
-        return file
+    if not place.remote:
+        with reaching(place.name):
+            if file := _describe_on_disk(place, relative):
+                return file
     stamp = next((details[key] for key in _TIME_KEYS if details.get(key)), 0)
     if isinstance(stamp, str):
         stamp = datetime.fromisoformat(stamp)

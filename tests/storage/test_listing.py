@@ -7,9 +7,10 @@ from types import SimpleNamespace
 
 import pytest
 
-from driftguard import DriftguardError
+from driftguard import DriftguardError, DriftguardWarning
 from driftguard.images.finding import find_images
 from driftguard.images.sources.files import list_image_files
+from tests.denials import bound_by_permissions
 from tests.images.reading import AWKWARD_NAMES, flat, levels, write
 
 
@@ -131,6 +132,39 @@ def test_links_are_followed_without_looping(tmp_path):
         "the path is too long, or is a link to itself",
         "not a regular file",
     ]
+
+
+def test_a_link_to_what_is_listed_anyway_is_left_out(tmp_path):
+    write(tmp_path, {"source/day/a.png": flat(1), "source/.b.png": flat(2), "mount/c.png": flat(3)})
+    links = {
+        "source/latest": "day",
+        "source/latest.png": "latest/a.png",
+        "source/b.png": ".b.png",
+        "source/camera": "../mount",
+        "mount/latest.png": "c.png",
+        "source/farmed.png": "../farm.png",
+        "source/newest.png": "farmed.png",
+    }
+    write(tmp_path, {"farm.png": flat(4)})
+    for link, target in links.items():
+        (tmp_path / link).symlink_to(target)
+    source = tmp_path / "source"
+    assert listed(source) == ["b.png", "camera/c.png", "day/a.png", "farmed.png"]
+    assert listed(source / "**/latest/*.png") == ["latest/a.png"]
+    assert listed(source / "lat*.png") == ["latest.png"]
+    assert listed(source / "latest") == ["a.png"]
+
+
+@pytest.mark.parametrize("mode", [0o000, 0o444])
+def test_a_subfolder_that_cannot_be_listed_is_skipped_with_a_warning(tmp_path, mode):
+    write(tmp_path, {"a/b.png": flat(1), "c.png": flat(2)})
+    (tmp_path / "a").chmod(mode)
+    with bound_by_permissions():
+        with pytest.warns(DriftguardWarning, match=f"{tmp_path}/a was left out"):
+            assert levels(tmp_path) == [2, "it cannot be listed (Permission denied)"]
+        for refused in (lambda: listed(tmp_path), lambda: levels(tmp_path / "a")):
+            with pytest.raises(DriftguardError, match="Permission denied"):
+                refused()
 
 
 def test_a_name_that_is_not_utf8_is_read_and_can_be_stored(tmp_path):

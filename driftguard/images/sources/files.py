@@ -5,14 +5,14 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from driftguard.errors import DriftguardError
+from driftguard.errors import DriftguardError, warn
 from driftguard.images.decoding.formats import IMAGE_SUFFIXES
 from driftguard.images.file_reader import FileReader, file_item
 from driftguard.images.item import Content, Item, UnreadableImage
 from driftguard.images.sources.source import CHANGED, Counted, Listed, Opened, Source, key_of
-from driftguard.images.values import image_item
+from driftguard.images.values import image_item, unreadable_item
 from driftguard.storage.errors import StorageUnavailable
-from driftguard.storage.listing import Filter, ListedFile, list_files
+from driftguard.storage.listing import Filter, Gap, ListedFile, OnGap, list_files
 from driftguard.storage.names import is_url
 
 _REOPEN_ATTEMPTS = 3
@@ -24,15 +24,22 @@ class Files(Source):
         return True
 
     def images(self) -> Iterable[Item]:
-        def items() -> Iterator[Item]:
-            return map(_item, list_image_files(self.location))
+        def items(gaps: list[Gap]) -> Iterator[Item]:
+            yield from map(_item, list_image_files(self.location, on_gap=gaps.append))
+            yield from (replace(unreadable_item(g.name, g.reason), is_gap=True) for g in gaps)
 
+        gaps: list[Gap] = []
+        images: Iterable[Item]
         if is_url(self.location):
-            return list(items())  # one listing, as it is slow
-        return Counted(items, sum(1 for _ in list_image_files(self.location)))
+            images = list(items(gaps))  # one listing, as it is slow
+        else:
+            images = Counted(lambda: items([]), sum(1 for _ in items(gaps)))
+        if gaps:  # among the skipped, a folder looks like a single image
+            warn(f"{gaps[0]}{f' So were {len(gaps) - 1:,} more.' if gaps[1:] else ''}")
+        return images
 
     def listing(self, enter: Filter | None = None) -> Iterator[Listed]:
-        return map(_listed, list_image_files(self.location, enter=enter))
+        return map(_listed, list_image_files(self.location, enter=enter, on_gap=self.on_gap))
 
     def open(self, wanted: Sequence[Listed]) -> Iterator[Opened]:
         for listed in wanted:
@@ -53,8 +60,10 @@ class Files(Source):
         return None
 
 
-def list_image_files(location: str | Path, *, enter: Filter | None = None) -> Iterator[ListedFile]:
-    return list_files(location, IMAGE_SUFFIXES, enter)
+def list_image_files(
+    location: str | Path, *, enter: Filter | None = None, on_gap: OnGap | None = None
+) -> Iterator[ListedFile]:
+    return list_files(location, IMAGE_SUFFIXES, enter, on_gap=on_gap, once=True)
 
 
 def _item(file: ListedFile) -> Item:

@@ -3,17 +3,16 @@
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from datetime import datetime
 from itertools import islice
 
 from driftguard.errors import warn
-from driftguard.images.file_reader import FileReader
+from driftguard.images.file_reader import MISSING, FileReader
 from driftguard.images.item import UnreadableImage
 from driftguard.images.limits import MAX_FILE_BYTES
 from driftguard.images.sources.score_file import LaterFormat, images_in
 from driftguard.images.sources.source import Bookmarks, Listed, Opened, Part, Source
 from driftguard.storage.errors import UnusableFile, reaching
-from driftguard.storage.listing import Filter, ListedFile
+from driftguard.storage.listing import Filter, Gap, ListedFile
 from driftguard.storage.places import PARALLEL_DOWNLOADS
 
 _SMALL_BYTES = 4 * 2**20  # larger files are not downloaded side by side
@@ -21,14 +20,14 @@ _SMALL_BYTES = 4 * 2**20  # larger files are not downloaded side by side
 
 class Parted(Source):
     @abstractmethod
-    def files(self, since: datetime | None = None) -> Iterable[ListedFile]:
-        """Those written before `since` may be left out."""
+    def files(self, bookmarks: Bookmarks | None = None) -> Iterable[ListedFile]:
+        """Those that are of no interest to `bookmarks` may be left out."""
 
     def listing(self, enter: Filter | None = None) -> Iterator[Listed]:
         return (opened.listed for part in self.parts(self.files()) for opened in part.images)
 
     def news(self, enter: Filter | None, bookmarks: Bookmarks) -> Iterator[Listed]:
-        for part in self._read(bookmarks.unread(self.files(bookmarks.since))):
+        for part in self._read(bookmarks.unread(self.files(bookmarks))):
             bookmarks.note(part)
             yield from (opened.listed for opened in part.images)
 
@@ -42,7 +41,7 @@ class Parted(Source):
         """With a warning, at the end, of what is missing from them."""
         problems, dropped = [], 0
         for part in self._read(files):
-            problems += [part.problem] if part.problem else []
+            problems += [str(part.problem)] if part.problem else []
             dropped += sum(part.dropped.values())
             yield part
         if problems:
@@ -71,9 +70,9 @@ class Parted(Source):
         try:
             return self.part_of(file, _content_of(file))
         except UnusableFile as reason:
-            if not file.place.details():
+            if str(reason) == MISSING and not file.place.details():
                 return None  # pruned since it was listed
-            problem = f"{file.name} was left out: {reason}."
+            problem = Gap(file.name, file.relative, str(reason))
             if isinstance(reason, LaterFormat | UnreadableImage):  # the last, as for a permission
                 return Part(file, problem=problem, try_again=True)
             return Part(file, problem=problem, dropped=self.lost_with(file))

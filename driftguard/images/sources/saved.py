@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Sequence, Sized
 from contextlib import suppress
-from datetime import datetime
 from itertools import islice
 
 from driftguard.errors import DriftguardError
@@ -22,7 +21,9 @@ class SavedScores(Parted):
     @staticmethod
     def accepts(location: str) -> bool:
         named_so = public_name(location).rstrip("/").lower().endswith(PARQUET_SUFFIXES)
-        return named_so and SavedScores(location).found()
+        scores = SavedScores(location)
+        scores.on_gap = lambda gap: None  # reading it tells of that
+        return named_so and scores.found()
 
     def found(self) -> bool:
         with suppress(DriftguardError):  # reading it as another kind says what is wrong
@@ -31,17 +32,17 @@ class SavedScores(Parted):
                     return answer
         return False
 
-    def files(self, since: datetime | None = None) -> Iterator[ListedFile]:
-        return list_files(self.location, PARQUET_SUFFIXES)
+    def files(self, bookmarks: Bookmarks | None = None) -> Iterator[ListedFile]:
+        return list_files(self.location, PARQUET_SUFFIXES, on_gap=self.on_gap, once=True)
 
     def images(self) -> Iterable[Item]:
         return (opened.item for part in self.parts(self.files()) for opened in part.images)
 
 
 class _InFolder(SavedScores):
-    def files(self, since: datetime | None = None) -> Iterator[ListedFile]:
+    def files(self, bookmarks: Bookmarks | None = None) -> Iterator[ListedFile]:
         """Not those below it, where a monitor may keep the scores of its own windows."""
-        files = list_files(self.location, PARQUET_SUFFIXES, lambda folder: False)
+        files = list_files(self.location, PARQUET_SUFFIXES, lambda folder: False, once=True)
         return (file for file in files if file.name.lower().endswith(PARQUET_SUFFIXES))
 
 

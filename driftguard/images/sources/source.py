@@ -11,7 +11,7 @@ from typing import NamedTuple, Protocol
 
 from driftguard.images.file_reader import FileReader
 from driftguard.images.item import Item, UnreadableImage
-from driftguard.storage.listing import Filter, ListedFile
+from driftguard.storage.listing import Filter, Gap, ListedFile, OnGap
 
 CHANGED = "the file changed while it was being read"
 
@@ -43,7 +43,7 @@ class Part:
     file: ListedFile
     images: Sequence[Opened] = ()
     dropped: Mapping[str, int] = field(default_factory=dict)  # logged but lost, by reason
-    problem: str | None = None  # why it could not be read
+    problem: Gap | None = None  # why it could not be read
     try_again: bool = False  # although the file stays as it is
 
 
@@ -51,6 +51,9 @@ class Bookmarks(Protocol):
     """A reader's memory of the parts that it is done with."""
 
     since: datetime | None  # parts from before this are of no interest
+
+    def revisits(self, folder: str) -> bool:
+        """Whether that folder is of interest however old it is."""
 
     def unread(self, files: Iterable[ListedFile]) -> Iterator[ListedFile]: ...
 
@@ -65,6 +68,7 @@ class Source(ABC):
     """
 
     dated = False  # it keeps old images in folders of their own, which `news` can leave out
+    on_gap: OnGap | None = None  # set by a reader who would sooner have the rest than an error
 
     def __init__(self, location: str) -> None:
         self.location = location

@@ -35,8 +35,11 @@ class Spool(Parted):
             return layout.is_marked(place) or (is_named_so and not place.details())
         return False
 
-    def files(self, since: datetime | None = None) -> Iterator[ListedFile]:
-        return layout.list_parts(self.location, since and since - _LONGEST_PART)
+    def files(self, bookmarks: Bookmarks | None = None) -> Iterator[ListedFile]:
+        if not (bookmarks and bookmarks.since):
+            return layout.list_parts(self.location, on_gap=self.on_gap)
+        since = bookmarks.since - _LONGEST_PART
+        return layout.list_parts(self.location, since, also=bookmarks.revisits, on_gap=self.on_gap)
 
     def images(self) -> Iterable[Item]:
         files = [*self.files()]

@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
 from driftguard.errors import DriftguardError
-from driftguard.storage.listing import ListedFile, list_files
+from driftguard.storage.listing import Filter, ListedFile, OnGap, list_files
 from driftguard.storage.places import Place
 
 FORMAT_VERSION = 1
@@ -52,16 +52,23 @@ def is_marked(spool: Place) -> bool:
 
 
 def list_parts(
-    location: str, since: datetime | None = None, until: datetime | None = None
+    location: str,
+    since: datetime | None = None,
+    until: datetime | None = None,
+    *,
+    also: Filter | None = None,
+    on_gap: OnGap | None = None,
 ) -> Iterator[ListedFile]:
-    """Oldest first, from the hours that touch the span."""
+    """Oldest first, from the hours that touch the span, and from the folders of `also`."""
 
     def enter(folder: str) -> bool:
         if not (span := _span(folder)):
             return False
+        if also and also(folder):
+            return True
         return not ((since and span[1] <= since) or (until and span[0] >= until))
 
-    files = list_files(location, (SCORES, DROPS), enter)
+    files = list_files(location, (SCORES, DROPS), enter, on_gap=on_gap)
     return (file for file in files if file.relative.count("/") == 2)
 
 

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from driftguard.errors import DriftguardError
-from driftguard.images.item import Item
+from driftguard.images.file_reader import FileReader
+from driftguard.images.item import Item, UnreadableImage
 from driftguard.images.sources.rows import Columns, Named, Row, items_from_rows, names_images
 from driftguard.images.sources.source import Counted, Listed, Source
 from driftguard.images.sources.table_files import (
@@ -16,7 +17,8 @@ from driftguard.images.sources.table_files import (
     is_parquet,
     open_parquet,
 )
-from driftguard.storage.listing import Filter, list_files
+from driftguard.storage.errors import StorageUnavailable
+from driftguard.storage.listing import Filter, Gap, ListedFile, OnGap, list_files
 from driftguard.storage.names import public_name
 from driftguard.storage.places import Place
 
@@ -37,28 +39,48 @@ class Table(Source):
         return public_name(location).rstrip("/").lower().endswith(_TABLE_SUFFIXES)
 
     def images(self) -> Iterable[Item]:
-        count = _count_rows(self.location)
+        count = None if self.on_gap else _count_rows(self.location)
         return self._rows() if count is None else Counted(self._rows, count)
 
     def listing(self, enter: Filter | None = None) -> Iterator[Listed]:
         """Without what was logged, which can be most of a table and has no part in a key."""
-        return Source.listing(Table(self.location, Named(self._named.group)))
+        bare = Table(self.location, Named(self._named.group))
+        bare.on_gap = self.on_gap
+        return Source.listing(bare)
 
     def _rows(self) -> Iterator[Item]:
         folder = f"{Place.at(self.location).parent.name}/"
-        for place in _table_files(self.location):
-            read = _read_parquet if is_parquet(place) else _read_csv
-            for item in read(place, self._named):
-                yield replace(item, relative=item.name.removeprefix(folder))
+        files, failures = _table_files(self.location, self.on_gap), 0
+        for file in files:
+            read = _read_parquet if is_parquet(file.place) else _read_csv
+            try:
+                for item in read(file.place, self._named):
+                    yield replace(item, relative=item.name.removeprefix(folder))
+            except DriftguardError as error:
+                failures += 1
+                if not self.on_gap or failures == len(files):
+                    raise
+                self.on_gap(Gap(file.name, file.relative, _fault_of_the_table(file, error)))
+
+
+def _fault_of_the_table(file: ListedFile, error: DriftguardError) -> str:
+    """Raises the error again if it is one of the whole store."""
+    if not isinstance(error, StorageUnavailable):
+        return str(error)
+    try:
+        FileReader(file.place, file.size).head(1)
+    except UnreadableImage as reason:
+        return str(reason)
+    raise error
 
 
 def _count_rows(location: str | Path) -> int | None:
     """The number of rows, if the tables state it."""
     count = 0
-    for place in _table_files(location):
-        if not is_parquet(place):
+    for file in _table_files(location):
+        if not is_parquet(file.place):
             return None
-        with open_parquet(place) as table:
+        with open_parquet(file.place) as table:
             count += table.metadata.num_rows
     return count
 
@@ -75,11 +97,11 @@ def read_frame(frame: Any, named: Named = NONE_NAMED) -> Iterator[Item]:
     return items_from_rows(rows, columns, None)
 
 
-def _table_files(location: str | Path) -> list[Place]:
-    places = [file.place for file in list_files(location, _TABLE_SUFFIXES)]
-    if not places:
+def _table_files(location: str | Path, on_gap: OnGap | None = None) -> list[ListedFile]:
+    files = [*list_files(location, _TABLE_SUFFIXES, on_gap=on_gap, once=True)]
+    if not files:
         raise DriftguardError(f"No table matches {public_name(str(location))}.")
-    return places
+    return files
 
 
 def _read_parquet(place: Place, named: Named) -> Iterator[Item]:

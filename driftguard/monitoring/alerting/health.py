@@ -1,30 +1,27 @@
 """Incidents about the source itself: silence, unreadable files, and images lost or unjudged."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
-from datetime import datetime
+from collections.abc import Collection, Mapping, Sequence
+from datetime import datetime, timedelta
 from itertools import takewhile
 from typing import Any
 
-from sqlalchemy import func, select
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from driftguard.monitoring.alerting.incidents import Incidents, Kind
 from driftguard.monitoring.alerting.messages import format_time, plain
+from driftguard.monitoring.alerting.unreadable import UnreadableCheck
 from driftguard.monitoring.config.file import Monitor
 from driftguard.monitoring.config.working_hours import working_time
-from driftguard.monitoring.ledger.schema import ImageRow, SegmentRow, newest_windows, segment_row
+from driftguard.monitoring.ledger.schema import SegmentRow, WindowRow, monitor_row, newest_windows
 from driftguard.monitoring.references.files import reference_location
 from driftguard.monitoring.references.versions import Roster
 from driftguard.monitoring.sources.arrivals import Arrival
 from driftguard.rendering.verdict import Verdict
+from driftguard.storage.listing import Gap
 from driftguard.storage.names import public_name
 
-MIN_FILES = 10  # before their unreadable share is judged
-MAX_FILES_NAMED = 5
-JUMP = 0.1  # above the usual share opens an incident; half of it keeps one open
-JUMP_P_VALUE = 1e-3
-LEAST_USUAL_SHARE = 0.01
 # In a row. The second keeps a night with a trickle of images from paging anyone.
 UNJUDGED_WINDOWS, UNJUDGED_IMAGES = 3, 50
 DROPPED_SHARE, MIN_DROPPED = 0.05, 10  # in one pass; half of that share keeps an incident open
@@ -33,73 +30,73 @@ MAX_UNKNOWN_SEGMENTS = 100  # open at once; a wrong pattern can make a segment o
 _OF_WATCHED_SEGMENTS: tuple[Kind, ...] = ("drift", "silence", "unreadable", "no_verdict", "misfit")
 
 
-def check_silence(
+def check_segments(
+    session: Session,
     incidents: Incidents,
     monitor: Monitor,
-    segment: SegmentRow,
-    watched_since: datetime,
+    roster: Roster,
     now: datetime,
+    gaps: Mapping[Gap, datetime],
+    were_out_of_reach: Collection[str],
 ) -> None:
-    since = segment.last_arrival or watched_since
-    quiet = working_time(monitor.working_hours, monitor.zone, since, now)
-    if monitor.silence and quiet >= monitor.silence:
-        news = f"No image has arrived since {format_time(since, monitor.zone)}."
-        incidents.open("silence", segment.name, news)
-    else:
-        incidents.close("silence", segment.name, "The source is no longer silent.")
+    """A segment to which nothing has happened costs no query."""
+    rows = session.scalars(select(SegmentRow).filter_by(monitor=monitor.name))
+    segments = {row.name: row for row in rows}
+    silent = {each.segment for each in incidents.all_open() if each.kind == "silence"}
+    unreadable = UnreadableCheck(session, incidents, monitor, now)
+    hidden, judged = _hidden_by(gaps, segments), _newly_judged(session, monitor.name, now)
+    for name, version in roster.active.items():
+        segment = segments[name]
+        since = segment.last_arrival or version.created
+        quiet = working_time(monitor.working_hours, monitor.zone, since, now)
+        is_quiet = monitor.silence and quiet >= monitor.silence
+        if is_quiet and unreadable.explains_silence(segment, since):
+            is_quiet = False
+        else:
+            unreadable.check_share(segment, was_out_of_reach=name in were_out_of_reach)
+        if is_quiet and name not in hidden:
+            news = f"No image has arrived since {format_time(since, monitor.zone)}."
+            incidents.open("silence", name, news)
+        elif name in silent and not is_quiet:
+            incidents.close("silence", name, "The source is no longer silent.")
+        if name in judged:
+            _check_verdicts(session, incidents, segment)
+    unreadable.check_gaps(gaps, segments)
+    watched = {*roster.active, *roster.unusable}
+    retire(incidents, [row for name, row in segments.items() if name not in watched])
+    for name in watched & segments.keys():
+        segments[name].retired = False
 
 
-def check_unreadable_share(
-    session: Session, incidents: Incidents, segment: SegmentRow, unsettled_since: datetime | None
-) -> None:
-    """Judge the files that arrived since the last tally, up to the first that is still unsettled.
-
-    Readable files are taken at once and others later, so going further would understate the share.
-    """
-    fresh = [
-        ImageRow.monitor == segment.monitor,
-        ImageRow.segment == segment.name,
-        ImageRow.backfill.is_(False),
-    ]
-    if segment.tallied_until:
-        fresh.append(ImageRow.arrived > segment.tallied_until)
-    if unsettled_since:
-        fresh.append(ImageRow.arrived < unsettled_since)
-    counts = (
-        func.count(ImageRow.chunk_row),
-        func.count(ImageRow.problem),
-        func.max(ImageRow.arrived),
-    )
-    readable, unreadable, latest = session.execute(select(*counts).where(*fresh)).one()
-    files = readable + unreadable
-    if files < MIN_FILES:
-        return
-    segment.tallied_until = latest
-    usual = segment.usual_unreadable / max(1, segment.usual_files)
-    figures = (
-        f"{unreadable} of the latest {files} files are unreadable; the usual share is {usual:.0%}."
-    )
-    excess = unreadable / files - usual
-    if incidents.find("unreadable", segment.name):
-        troubled = excess > JUMP / 2
-    else:
-        troubled = excess > JUMP and _chance_of(unreadable, files, usual) < JUMP_P_VALUE
-    if troubled:
-        examples = select(ImageRow).where(*fresh, ImageRow.problem.is_not(None))
-        named = session.scalars(examples.order_by(ImageRow.id).limit(MAX_FILES_NAMED))
-        listed = [plain(f"Unreadable: {file.name}: {file.problem}") for file in named]
-        rest = f"To list them all: driftguard unreadable CONFIG --monitor {segment.monitor}"
-        incidents.open("unreadable", segment.name, "\n".join([figures, *listed, rest]))
-    else:
-        incidents.close("unreadable", segment.name, figures)
-        segment.usual_files += files
-        segment.usual_unreadable += unreadable
+def retire(incidents: Incidents, segments: Collection[SegmentRow]) -> None:
+    by_name = {segment.name: segment for segment in segments}
+    for segment in segments:
+        segment.retired = True
+    for incident in incidents.all_open():
+        for kind in _OF_WATCHED_SEGMENTS:
+            if incident.kind == kind and incident.segment in by_name:
+                incidents.close(kind, incident.segment, "This segment is no longer watched.")
+                by_name[incident.segment].forget_drift()
 
 
-def _chance_of(unreadable: int, files: int, usual: float) -> float:
-    from scipy.special import bdtrc
+def _hidden_by(gaps: Mapping[Gap, datetime], segments: Mapping[str, SegmentRow]) -> set[str]:
+    """Segments whose images may be arriving in a gap: they stopped when it appeared."""
+    latest = max(filter(None, (row.last_arrival for row in segments.values())), default=None)
+    hidden: set[str] = set()
+    for gap, since in gaps.items():
+        if named := segments.keys() & gap.relative.rstrip("/").split("/"):
+            hidden.update(name for name in named if since >= (segments[name].last_arrival or since))
+        elif since >= (latest or since):
+            return set(segments)
+    return hidden
 
-    return float(bdtrc(unreadable - 1, files, max(usual, LEAST_USUAL_SHARE)))
+
+def _newly_judged(session: Session, monitor: str, now: datetime) -> set[str]:
+    """Segments with a window that no health check has seen."""
+    query = select(WindowRow.segment).filter_by(monitor=monitor)
+    if checked := monitor_row(session, monitor).last_success:
+        query = query.where(WindowRow.judged > min(checked, now - timedelta.resolution))
+    return set(session.scalars(query))
 
 
 def check_drops(incidents: Incidents, dropped: Counter[str], arrived: int) -> None:
@@ -119,11 +116,15 @@ def check_drops(incidents: Incidents, dropped: Counter[str], arrived: int) -> No
         incidents.close("dropped", "", figures)
 
 
-def check_verdicts(session: Session, incidents: Incidents, segment: SegmentRow) -> None:
+def _check_verdicts(session: Session, incidents: Incidents, segment: SegmentRow) -> None:
     """A monitor whose windows are all too small would stay quiet whatever happened."""
     query = newest_windows(segment.monitor, segment.name).filter_by(backfill=False)
-    results = [window.result for window in session.scalars(query.limit(UNJUDGED_IMAGES))]
-    unjudged = list(takewhile(lambda result: result["status"] == "insufficient_data", results))
+    latest = query.with_only_columns(WindowRow.result)
+    for count in (1, UNJUDGED_IMAGES):
+        results = session.scalars(latest.limit(count)).all()
+        unjudged = list(takewhile(lambda result: result["status"] == "insufficient_data", results))
+        if not unjudged:
+            break
     images = sum(result["n_images"] for result in unjudged)
     if not unjudged:
         incidents.close("no_verdict", segment.name, "The latest window has a verdict.")
@@ -151,7 +152,7 @@ def check_unknown_segments(
     monitor: Monitor,
     roster: Roster,
     strays: Sequence[Arrival],
-    full_scan: bool,
+    all_listed: bool,
 ) -> None:
     """Strays stay in the source, and are taken once their segment has a reference."""
     by_segment = defaultdict(list)
@@ -168,15 +169,5 @@ def check_unknown_segments(
     for incident in incidents.all_open():
         if incident.kind != "unknown_segment" or incident.segment in by_segment:
             continue
-        if full_scan or incident.segment in roster.active:
+        if all_listed or incident.segment in roster.active:
             incidents.close("unknown_segment", incident.segment, "No images are left unjudged.")
-
-
-def close_unwatched(session: Session, incidents: Incidents, watched: Collection[str]) -> None:
-    for segment in session.scalars(select(SegmentRow).filter_by(monitor=incidents.monitor)):
-        segment.retired = segment.name not in watched
-    for incident in incidents.all_open():
-        for kind in _OF_WATCHED_SEGMENTS:
-            if incident.kind == kind and incident.segment not in watched:
-                incidents.close(kind, incident.segment, "This segment is no longer watched.")
-                segment_row(session, incident.monitor, incident.segment).forget_drift()

@@ -1,7 +1,7 @@
 """The ledger's tables. A change here needs a new module in migrations/versions."""
 
 from datetime import UTC, datetime
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 from sqlalchemy import (
     JSON,
@@ -9,6 +9,7 @@ from sqlalchemy import (
     ColumnElement,
     DateTime,
     Dialect,
+    Double,
     ForeignKey,
     Index,
     Integer,
@@ -21,6 +22,8 @@ from sqlalchemy import (
 from sqlalchemy.orm import DeclarativeBase, Mapped, Session, mapped_column, relationship
 
 _BIG_ID = BigInteger().with_variant(Integer(), "sqlite")  # SQLite numbers only INTEGER keys
+# Earlier formats may hold the first day there is, which has no date in a zone to the west.
+_EARLIEST = datetime(1, 1, 2, tzinfo=UTC)
 
 # Labels for fewer of a window's images may be those of the hardest, as `export` picks them.
 LEAST_SHARE_LABELLED = 0.9
@@ -34,7 +37,7 @@ class UtcTime(TypeDecorator[datetime]):
         return value and value.astimezone(UTC).replace(tzinfo=None)
 
     def process_result_value(self, value: datetime | None, dialect: Dialect) -> datetime | None:
-        return value and value.replace(tzinfo=UTC)
+        return value and max(value.replace(tzinfo=UTC), _EARLIEST)
 
 
 class Base(DeclarativeBase):
@@ -58,6 +61,8 @@ class MonitorRow(Base):
     pass_began: Mapped[datetime | None]  # until it ends, so the next one knows that it was killed
     trusted_time: Mapped[datetime | None]  # the latest that a pass had, and that is believed
     doubted_time: Mapped[datetime | None]  # the first after a leap, until the clock has kept to it
+    revisits: Mapped[list[str] | None] = mapped_column(deferred=True)  # folders; see `Revisits`
+    names_known: Mapped[bool] = mapped_column(default=True)  # `names` has what earlier formats took
 
 
 class SegmentRow(Base):
@@ -68,7 +73,7 @@ class SegmentRow(Base):
     monitor: Mapped[str] = mapped_column(primary_key=True)
     name: Mapped[str] = mapped_column(primary_key=True)
     version: Mapped[int | None]  # of the reference in use
-    retired: Mapped[bool] = mapped_column(default=False)  # its reference file is gone
+    retired: Mapped[bool] = mapped_column(default=False)  # by hand, or its reference is gone
     file_stamp: Mapped[str | None]  # of the configured reference file, as last seen
     file_sha256: Mapped[str | None]
     evidence: Mapped[float] = mapped_column(default=0.0)
@@ -115,14 +120,39 @@ class SeenRow(Base):
     key: Mapped[bytes] = mapped_column(primary_key=True)
 
 
+class NameRow(Base):
+    """What a file's name last held, to tell a copy by. Retention leaves these alone too."""
+
+    __tablename__ = "names"
+    __table_args__ = ({"sqlite_with_rowid": False},)
+
+    monitor: Mapped[str] = mapped_column(primary_key=True)
+    key: Mapped[bytes] = mapped_column(primary_key=True)  # a hash of its path below the source
+    size: Mapped[int | None] = mapped_column(BigInteger)
+    digest: Mapped[int | None] = mapped_column(BigInteger)  # of its pixels; none if never read
+    written: Mapped[float | None] = mapped_column(Double)  # an object's stamp, by its store's clock
+    repeated: Mapped[bool]  # it has come again unchanged, and not among many
+
+
+# It does not decode; it cannot be opened; it is a folder or a table that hides images.
+Trouble = Literal["damaged", "out_of_reach", "gap"]
+
+
 class UnsettledRow(Base):
-    """A file that did not decode, and may still be on its way."""
+    """Something that could not be read, and is tried again in every pass."""
 
     __tablename__ = "unsettled"
 
     monitor: Mapped[str] = mapped_column(primary_key=True)
     key: Mapped[bytes] = mapped_column(primary_key=True)
-    first_seen: Mapped[datetime]
+    first_seen: Mapped[datetime]  # with this trouble
+    trouble: Mapped[Trouble] = mapped_column(Text)
+    segment: Mapped[str]  # of a gap, the name of its incident
+    name: Mapped[str]  # empty if an earlier format found it
+    time: Mapped[datetime | None]  # the image's own
+    problem: Mapped[str]
+    overdue: Mapped[bool] = mapped_column(default=False)  # by the clock of the latest pass
+    backfill: Mapped[bool] = mapped_column(default=False)  # no live pass has come upon it
 
 
 class ChunkRow(Base):
@@ -328,9 +358,9 @@ def segment_row(session: Session, monitor: str, name: str) -> SegmentRow:
 
 
 def real_segments(monitor: str) -> Select[str]:
-    """Their names. The nameless one is made before any image shows whether there are others."""
+    """Those not retired. The nameless one is made before any image shows if there are others."""
     real = (SegmentRow.name != "") | SegmentRow.last_arrival.is_not(None)
-    return select(SegmentRow.name).filter_by(monitor=monitor).where(real)
+    return select(SegmentRow.name).filter_by(monitor=monitor, retired=False).where(real)
 
 
 def newest_windows(monitor: str, segment: str) -> Select[WindowRow]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from driftguard.monitoring.ledger.schema import ImageRow, WindowRow, newest_windows
+from driftguard.monitoring.ledger.schema import ImageRow, UnsettledRow, WindowRow, newest_windows
 from driftguard.rendering.context import Latecomer
 
 _MOST_WINDOWS_BACK = 500
@@ -18,6 +18,17 @@ def latest_unreadable(
     query = select(ImageRow).filter_by(monitor=monitor).where(ImageRow.problem.is_not(None))
     query = query if segment is None else query.filter_by(segment=segment)
     return session.scalars(query.order_by(ImageRow.id.desc()).limit(count)).all()
+
+
+def still_tried(
+    session: Session, monitor: str, segment: str | None, count: int
+) -> Sequence[UnsettledRow]:
+    """Folders and tables first, and then the newest."""
+    query = select(UnsettledRow).filter_by(monitor=monitor).where(UnsettledRow.name != "")
+    if segment is not None:
+        query = query.where(UnsettledRow.segment.in_([segment, f"{segment}/"]))
+    order = UnsettledRow.trouble != "gap", UnsettledRow.first_seen.desc(), UnsettledRow.name.desc()
+    return session.scalars(query.order_by(*order).limit(count)).all()
 
 
 def latecomers(session: Session, window: WindowRow) -> dict[str, Latecomer]:

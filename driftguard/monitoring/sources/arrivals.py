@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from itertools import groupby
 
@@ -12,9 +12,15 @@ from driftguard.images.file_reader import file_item
 from driftguard.images.item import Item, UnreadableImage
 from driftguard.images.logged.record import Logged
 from driftguard.images.patterns import PathPattern
+from driftguard.images.sources.files import Files
 from driftguard.images.sources.kinds import source_at
 from driftguard.images.sources.source import Bookmarks, Listed, Opened, Source
 from driftguard.monitoring.config.file import Monitor
+from driftguard.storage.listing import Gap, root_of
+from driftguard.storage.places import Place
+
+# Programs write the year 1 where they have no time.
+_EARLIEST = datetime(1900, 1, 1, tzinfo=UTC)
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,7 +47,9 @@ class Feed:
     """A source as one monitor sees it."""
 
     def __init__(self, monitor: Monitor, now: datetime, location: str | None = None) -> None:
-        self._monitor, self._now = monitor, now
+        """Another `location` is read whole or not at all; the monitor's own may have `gaps`."""
+        self._monitor, self._now, self._is_own = monitor, now, location is None
+        self.gaps: dict[str, Gap] = {}
         self._location = location or monitor.source
         self._pattern = PathPattern(monitor.pattern) if monitor.pattern else None
         self._capture_times = CaptureTimes(monitor.capture_time, monitor.zone)
@@ -49,7 +57,17 @@ class Feed:
     @cached_property
     def _source(self) -> Source:
         """Not before it is needed, as telling its kind may wait on a store."""
-        return source_at(self._location, self._monitor.columns)
+        source = source_at(self._location, self._monitor.columns)
+        source.on_gap = self._note_gap if self._is_own else None
+        return source
+
+    def _note_gap(self, gap: Gap) -> None:
+        self.gaps[gap.relative] = gap
+
+    @property
+    def root(self) -> Place | None:
+        """Where relative paths start, if the images are files."""
+        return root_of(self._location) if isinstance(self._source, Files) else None
 
     @property
     def dated(self) -> bool:
@@ -62,12 +80,15 @@ class Feed:
         until: datetime | None = None,
         bookmarks: Bookmarks | None = None,
     ) -> Iterator[Arrival]:
-        """All images, but for those in date folders that lie outside the span."""
+        """All images, but for those in date folders that lie outside the span or are done with."""
         layout, zone = self._monitor.date_folders, self._monitor.zone
 
         def enter(folder: str) -> bool:
-            span = layout.span(folder, zone) if layout else None
-            return not span or not ((since and span[1] <= since) or (until and span[0] >= until))
+            if not (span := layout.span(folder, zone) if layout else None):
+                return True
+            if bookmarks and bookmarks.since and span[1] <= bookmarks.since:
+                return bookmarks.revisits(folder) and not (since and span[1] <= since)
+            return not ((since and span[1] <= since) or (until and span[0] >= until))
 
         # Folder by folder even in a full scan, so that a large bucket is never all in memory.
         source, folders = self._source, enter if layout else None
@@ -111,11 +132,13 @@ class Feed:
 
     def _arrival(self, listed: Listed) -> Arrival:
         fields = (self._pattern.fields(listed.relative) if self._pattern else None) or {}
+        if listed.captured and listed.captured < _EARLIEST:
+            listed = replace(listed, captured=None)
         return Arrival(
             listed,
-            _storable(listed.name),
+            storable(listed.name),
             min(listed.captured or self._file_time(listed), self._now),
-            _storable(listed.segment or fields.get("segment", "")),
+            storable(listed.segment or fields.get("segment", "")),
             listed.group or fields.get("group"),
         )
 
@@ -123,7 +146,7 @@ class Feed:
         if listed.file is None:
             return listed.part.modified if listed.part else self._now
         layout, folder = self._monitor.date_folders, listed.relative.rpartition("/")[0]
-        if layout and (span := layout.span(folder, self._monitor.zone)):
+        if layout and (span := layout.span(folder, self._monitor.zone)) and span[0] >= _EARLIEST:
             # A late upload belongs to the date of its folder.
             return max(span[0], min(listed.file.modified, span[1] - timedelta(seconds=1)))
         return listed.file.modified
@@ -151,5 +174,5 @@ def _readable(opened: Opened, arrival: Arrival) -> Readable:
     return Readable(arrival, item, opened.held_bytes)
 
 
-def _storable(text: str) -> str:
+def storable(text: str) -> str:
     return text.replace("\0", "\N{REPLACEMENT CHARACTER}")  # PostgreSQL refuses it

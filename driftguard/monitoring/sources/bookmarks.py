@@ -1,7 +1,7 @@
 """Which parts of a source a monitor has read to the end, so that no pass reads them again."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 from datetime import datetime
 from itertools import islice
@@ -12,24 +12,32 @@ from driftguard.images.sources.source import Part, key_of
 from driftguard.monitoring.config.file import Monitor
 from driftguard.monitoring.ledger.database import VALUES_PER_QUERY, Ledger
 from driftguard.monitoring.ledger.schema import SeenRow
+from driftguard.monitoring.ledger.seen import seen_among
 from driftguard.monitoring.sources.arrivals import Arrival
-from driftguard.monitoring.sources.intake import seen_among
-from driftguard.storage.listing import ListedFile
-
-_PROBLEMS_SHOWN = 5
+from driftguard.monitoring.sources.revisits import Revisits
+from driftguard.storage.listing import Gap, ListedFile
 
 
 class LedgerBookmarks:
     """They only save work: each image still has a key of its own. A backfill goes without."""
 
     def __init__(
-        self, ledger: Ledger, monitor: Monitor, since: datetime | None, *, backfill: bool
+        self,
+        ledger: Ledger,
+        monitor: Monitor,
+        since: datetime | None,
+        revisits: Collection[str],
+        *,
+        backfill: bool,
     ) -> None:
         self._ledger, self._monitor, self._backfill = ledger, monitor, backfill
-        self.since = since
+        self.since, self._revisits = since, Revisits(revisits)
         self.dropped: Counter[str] = Counter()  # by reason, in the parts that are new
         self._parts: list[Part] = []
         self._counted: list[bytes] = []
+
+    def revisits(self, folder: str) -> bool:
+        return self._revisits(folder)
 
     def unread(self, files: Iterable[ListedFile]) -> Iterator[ListedFile]:
         remaining = iter(files)
@@ -45,11 +53,8 @@ class LedgerBookmarks:
             self.dropped.update(part.dropped)
             self._counted.append(key)
 
-    @property
-    def problems(self) -> list[str]:
-        found = [part.problem for part in self._parts if part.problem]
-        more = [f"{len(found) - _PROBLEMS_SHOWN:,} more files were left out."]
-        return found[:_PROBLEMS_SHOWN] + (more if len(found) > _PROBLEMS_SHOWN else [])
+    def problems(self, *, try_again: bool) -> list[Gap]:
+        return [p.problem for p in self._parts if p.problem and p.try_again == try_again]
 
     def save(self, session: Session, untaken: Iterable[Arrival]) -> None:
         unfinished = {arrival.listed.part.relative for arrival in untaken if arrival.listed.part}
@@ -66,4 +71,5 @@ class LedgerBookmarks:
         return key_of("part", file.relative, file.version, start and start.timestamp())
 
     def _seen(self, keys: Iterable[bytes]) -> set[bytes]:
-        return seen_among(self._ledger, self._monitor.name, keys)
+        with self._ledger.begin() as session:
+            return seen_among(session, self._monitor.name, keys)

@@ -1,20 +1,27 @@
 """One pass over a source: finding what is new, having it scored, and judging its health."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
+from functools import partial
 
 from sqlalchemy import func, select
-from sqlalchemy.orm import Session
 
 from driftguard.monitoring.alerting import health
 from driftguard.monitoring.alerting.incidents import Incidents
-from driftguard.monitoring.ledger.schema import ImageRow, monitor_row, segment_row
+from driftguard.monitoring.ledger.schema import ImageRow, MonitorRow, monitor_row
 from driftguard.monitoring.outcome import PassOutcome
 from driftguard.monitoring.references.versions import Roster, Versions
 from driftguard.monitoring.sources.arrivals import Arrival, Feed, Readable
 from driftguard.monitoring.sources.bookmarks import LedgerBookmarks
+from driftguard.monitoring.sources.earlier_names import learn_earlier_names
 from driftguard.monitoring.sources.intake import Intake
+from driftguard.monitoring.sources.revisits import folders_to_revisit
+from driftguard.monitoring.sources.sampling import in_the_sample
 from driftguard.monitoring.sources.shards import ScoreShards, Shard, in_rounds
+from driftguard.rendering.wording import counted
+from driftguard.storage.listing import Gap
+
+_GAPS_SHOWN = 5
 
 
 class Taking:
@@ -27,26 +34,38 @@ class Taking:
         self._intake = Intake(self._ledger, self._monitor, now, backfill=backfill is not None)
         self._new: list[Arrival] = []
         self._strays: list[Arrival] = []
+        self._were_out_of_reach: set[str] = set()  # segments, before this pass
+        self._gone_unread: list[str] = []
         self._full_scan = False
         self.roster = Roster()
 
     def pull(self) -> int:
-        start, end = self._backfill or (self._monitor.start, None)
-        horizon = None if self._backfill else self._horizon()
+        monitor, intake = self._monitor, self._intake
+        with self._ledger.begin() as session:
+            row = monitor_row(session, monitor.name)
+            revisits = () if self._backfill else row.revisits or ()
+            self._were_out_of_reach = intake.unsettled.segments_out_of_reach(session)
+        if not row.names_known and (root := self._feed.root):
+            learn_earlier_names(self._ledger, self._versions.folder, root)
+        start, end = self._backfill or (monitor.start, None)
+        horizon = None if self._backfill else self._horizon(row)
         self._full_scan = horizon is None
         since = max(filter(None, (start, horizon)), default=None)
         self._bookmarks = LedgerBookmarks(
-            self._ledger, self._monitor, since, backfill=bool(self._backfill)
+            self._ledger, monitor, since, revisits, backfill=bool(self._backfill)
         )
-        listed = self._feed.arrivals(since, end, self._bookmarks)
+        self._feed.gaps.clear()
+        listed = self._feed.arrivals(start, end, self._bookmarks)
 
         def within(arrival: Arrival, end: datetime | None) -> bool:
             return not (start and arrival.time < start) and not (end and arrival.time >= end)
 
         # An image is taken before its file is written, so EXIF can only make its time earlier.
-        new = self._intake.unseen(
-            a for a in listed if within(a, None if self._feed.awaits_exif(a) else end)
+        new = intake.unseen(
+            (a for a in listed if within(a, None if self._feed.awaits_exif(a) else end)),
+            on_seen=partial(intake.copies.look_at_seen, learning=not row.names_known),
         )
+        new += intake.unseen(intake.copies.frozen_objects())
         new = [arrival for arrival in self._feed.timed_by_exif(new) if within(arrival, end)]
         new.sort(key=lambda arrival: arrival.time)
         self.roster = self._versions.sync({arrival.segment for arrival in new})
@@ -56,19 +75,32 @@ class Taking:
 
     def score(self, score_shards: ScoreShards, outcome: PassOutcome) -> None:
         intake = self._intake
-        to_score, left_out = intake.divide_by_sample(intake.unseen(self._new))
-        changed = self._take(self._feed.open(to_score), score_shards)
-        reopened = filter(None, map(self._feed.reopen, changed))
-        self._take((image for image in reopened if intake.unseen([image.arrival])), score_shards)
-        intake.take_unscored(left_out)
+        may_be_copies, others = intake.copies.divide(intake.unseen(self._new))
+        self._read(may_be_copies, score_shards)
+        self._read_sample(others, score_shards)
+        with self._ledger.begin() as session:
+            self._gone_unread += intake.unsettled.forget_vanished(
+                session, self._new + self._strays, self._gaps, self._backfill
+            )
         outcome.n_taken, outcome.n_skipped = intake.tally.taken, intake.tally.skipped
-        outcome.n_unsettled = len(intake.tally.unsettled)
+        outcome.n_unsettled, outcome.n_copies = len(intake.unsettled.waiting), intake.copies.count
         outcome.n_dropped = self._bookmarks.dropped.total()
 
     def warnings(self) -> Iterator[str]:
-        yield from self._bookmarks.problems
-        for reason, count in self._intake.tally.other_settings.items():
+        tally, left_out = self._intake.tally, self._gaps + self._bookmarks.problems(try_again=False)
+        yield from map(str, left_out[:_GAPS_SHOWN])
+        if len(left_out) > _GAPS_SHOWN:
+            yield f"{len(left_out) - _GAPS_SHOWN:,} more files or folders were left out."
+        for reason, count in tally.other_settings.items():
             yield f"{count} images were skipped for being {reason}"
+        if tally.given_up:
+            files = counted(tally.given_up, "file")
+            yield f"gave up on {files} after a week; see `driftguard unreadable`"
+        if gone := self._gone_unread:
+            yield f"{counted(len(gone), 'image')} left the source unread, such as {gone[0]}"
+        if self._backfill and (waiting := self._intake.unsettled.waiting):
+            files = counted(len(waiting), "file")
+            yield f"{files} could not be opened; see `driftguard unreadable`, and backfill again"
         if self._strays:
             unknown = sorted({arrival.segment or "(none)" for arrival in self._strays})
             yield (
@@ -78,44 +110,70 @@ class Taking:
 
     def conclude(self, outcome: PassOutcome) -> None:
         """After a live pass has judged its windows."""
-        monitor, now = self._monitor, self._now
-        untaken = self._strays + self._intake.unseen(a for a in self._new if a.listed.part)
+        monitor, now, roster, dated = self._monitor, self._now, self.roster, self._feed.dated
+        untaken = self._strays + self._intake.unseen(a for a in self._new if dated or a.listed.part)
         with self._ledger.begin() as session:
             incidents = Incidents(session, monitor, now)
-            self._check_health(session, incidents)
+            gaps = self._intake.unsettled.note_gaps(session, self._gaps)
+            health.check_segments(
+                session, incidents, monitor, roster, now, gaps, self._were_out_of_reach
+            )
+            all_listed = self._full_scan and not gaps
+            health.check_unknown_segments(incidents, monitor, roster, self._strays, all_listed)
+            health.check_drops(incidents, self._bookmarks.dropped, len(self._new + self._strays))
             self._bookmarks.save(session, untaken)
+            row = monitor_row(session, monitor.name)
+            row.revisits = folders_to_revisit(untaken, gaps) if dated else []
+            row.names_known = True
             if self._full_scan:
-                monitor_row(session, monitor.name).last_full_scan = now
-                self._intake.forget_vanished(session)
+                row.last_full_scan = now
             waiting = select(func.count(ImageRow.id)).filter_by(
                 monitor=monitor.name, window_number=None, problem=None
             )
             outcome.n_waiting = session.scalar(waiting) or 0
         outcome.incidents += incidents.changes
 
-    def _check_health(self, session: Session, incidents: Incidents) -> None:
-        monitor, roster = self._monitor, self.roster
-        unsettled = self._intake.tally.unsettled.values()
-        for name, version in roster.active.items():
-            segment = segment_row(session, monitor.name, name)
-            health.check_silence(incidents, monitor, segment, version.created, self._now)
-            since = min((time for where, time in unsettled if where == name), default=None)
-            health.check_unreadable_share(session, incidents, segment, since)
-            health.check_verdicts(session, incidents, segment)
-        health.check_unknown_segments(incidents, monitor, roster, self._strays, self._full_scan)
-        health.check_drops(incidents, self._bookmarks.dropped, len(self._new) + len(self._strays))
-        health.close_unwatched(session, incidents, {*roster.active, *roster.unusable})
+    @property
+    def _gaps(self) -> list[Gap]:
+        return [*self._feed.gaps.values(), *self._bookmarks.problems(try_again=True)]
 
-    def _horizon(self) -> datetime | None:
+    def _horizon(self, row: MonitorRow) -> datetime | None:
         """Date folders that ended before this need no listing; None calls for a full scan."""
         monitor = self._monitor
-        with self._ledger.begin() as session:
-            row = monitor_row(session, monitor.name)
         if not (self._feed.dated and row.last_success and row.last_full_scan):
             return None
-        if monitor.full_scan and self._now - row.last_full_scan >= monitor.full_scan:
+        if monitor.full_scan and (
+            self._now - row.last_full_scan >= monitor.full_scan or not row.names_known
+        ):
             return None
         return min(row.last_success, self._now) - monitor.lateness
+
+    def _read_sample(self, arrivals: Sequence[Arrival], score_shards: ScoreShards) -> None:
+        """Others stand in for files that are out of reach, or a window would have none scored."""
+        intake, factor = self._intake, 1
+        while arrivals:
+            keys = in_the_sample(
+                self._ledger, self._monitor, arrivals, bool(self._backfill), factor
+            )
+            # A file that may be half-written is opened all the same, or it could count twice.
+            keys.update(a.key for a in arrivals if a.key not in keys and self._is_fresh(a))
+            chosen = [arrival for arrival in arrivals if arrival.key in keys]
+            self._read(chosen, score_shards)
+            waiting = intake.unsettled.waiting
+            short = {a.segment for a in chosen if waiting.get(a.key) == "out_of_reach"}
+            others = [arrival for arrival in arrivals if arrival.key not in keys]
+            intake.take_unscored([arrival for arrival in others if arrival.segment not in short])
+            arrivals, factor = [a for a in others if a.segment in short], 2 * factor
+
+    def _is_fresh(self, arrival: Arrival) -> bool:
+        if (file := arrival.listed.file) is None or file.place.remote:
+            return False
+        return abs(self._now - file.modified) < self._monitor.settle
+
+    def _read(self, arrivals: Sequence[Arrival], score_shards: ScoreShards) -> None:
+        changed = self._take(self._feed.open(arrivals), score_shards)
+        reopened = filter(None, map(self._feed.reopen, changed))
+        self._take((each for each in reopened if self._intake.unseen([each.arrival])), score_shards)
 
     def _take(self, images: Iterable[Readable], score_shards: ScoreShards) -> list[Arrival]:
         changed = []

@@ -6,6 +6,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
+GIVEN_UP = ", for a week"  # ends the problem of a file that never could be opened
+
 _EPOCH = datetime(1970, 1, 5, tzinfo=UTC)  # a Monday, so that weeks begin on one
 
 
@@ -88,6 +90,10 @@ def sample(entries: Iterable[Entry], size: int | None) -> list[Entry]:
 
 
 def unreadable_share(entries: Iterable[Entry], size: int | None) -> float:
-    """Within the sample: files outside it may have been opened too, and only failures count."""
+    """Within the sample: files outside it may have been opened too, and only failures count.
+
+    Files that were given up are a week old, and say nothing of this window.
+    """
+    entries = (entry for entry in entries if not (entry.problem or "").endswith(GIVEN_UP))
     opened = sample((e for e in entries if e.chunk is not None or e.problem), size)
     return sum(entry.problem is not None for entry in opened) / max(1, len(opened))
