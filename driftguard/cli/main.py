@@ -18,6 +18,7 @@ from driftguard.cli import (
     labels,
     monitor,
     reference,
+    retire,
     serve,
     spool,
     train,
@@ -34,6 +35,7 @@ app.add_typer(check.app)
 app.add_typer(backtest.app)
 app.add_typer(monitor.app)
 app.add_typer(unreadable.app)
+app.add_typer(retire.app)
 app.add_typer(export.app)
 app.add_typer(labels.app)
 app.add_typer(serve.app)

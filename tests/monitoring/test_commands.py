@@ -171,3 +171,33 @@ def test_unreadable_files_are_listed_before_any_window_holds_them(driftguard, si
     assert site.history() == []
     listed = driftguard(f"unreadable {site.path} --last 2").splitlines()
     assert len(listed) == 3 and "cut-2.jpg" in listed[1] and "empty" in listed[1]
+
+
+def test_a_segment_of_a_stray_folder_is_retired_until_it_has_images_again(driftguard, site):
+    site.configure(pattern="{segment}/**")
+    site.add(1, "tmp")
+    site.run(NOON)
+    site.add(1, "east")
+    assert [change.segment for change in site.run(NOON + DAY).incidents] == ["tmp"]
+    assert "has no segment 'temp'" in driftguard(f"retire {site.path} tmp temp", exits=1)
+    driftguard(f"retire {site.path} tmp")
+    assert "open incidents 0" in driftguard(f"alerts list {site.path}")
+    assert [change.segment for change in site.run(NOON + 2 * DAY).incidents] == ["east"]
+    site.add(1, "tmp")
+    site.run(NOON + 3 * DAY)
+    assert site.sql("SELECT retired FROM segments WHERE name = 'tmp'") == [(False,)]
+    site.configure(reference="references/{segment}.ref")
+    assert "delete" in driftguard(f"retire {site.path} tmp", exits=1)
+
+
+@pytest.mark.usefixtures("quick_publishing")
+def test_rows_of_the_first_and_last_year_count_as_now(driftguard, site):
+    site.configure(source="list.csv", window="5d", timezone="America/Chicago")
+    times = ["0001-01-01", "0001-01-01T00:00+01:00", "9999-12-31T23:59:59-05:00", "9999-12-31"]
+    rows = (f"{path},{time}" for path, time in zip(site.add(4), times, strict=True))
+    (site.folder / "list.csv").write_text("\n".join(["path,time", *rows]))
+    site.run(NOON)
+    (window,) = site.run(NOON + 5 * DAY).windows
+    assert window.start <= NOON < window.end
+    site.sql("UPDATE windows SET end_time = '0001-01-01 00:00:00.000000' RETURNING number")
+    assert "insufficient_data" in driftguard(f"history {site.path}")  # as earlier formats hold it

@@ -45,8 +45,8 @@ class UnreadableCheck:
         query = select(UnsettledRow.segment, *columns).where(UnsettledRow.trouble != "gap")
         query = query.filter_by(monitor=monitor.name, backfill=False)
         self._waiting: dict[str, list[Waiting]] = defaultdict(list)
-        for segment, *fields in session.execute(query.order_by(UnsettledRow.name)):
-            self._waiting[segment].append(Waiting(*fields))
+        for row in session.execute(query.order_by(UnsettledRow.name)):
+            self._waiting[row.segment].append(Waiting(*row[1:]))
 
     def explains_silence(self, segment: SegmentRow, since: datetime) -> bool:
         """If files have come since then and cannot be opened, the incident says that instead."""
