@@ -7,7 +7,6 @@ from pathlib import Path, PureWindowsPath
 from typing import Annotated, Literal, get_args
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-from cronsim import CronSim, CronSimError
 from pydantic import AfterValidator, BeforeValidator, PlainValidator, ValidationInfo
 
 from driftguard.diagnosis.cause import CauseKind
@@ -16,6 +15,7 @@ from driftguard.images.capture_times import CaptureTimes
 from driftguard.images.logged.roles import Roles
 from driftguard.images.patterns import PathPattern
 from driftguard.monitoring.alerting.channels import Channel
+from driftguard.monitoring.config import cron
 from driftguard.monitoring.config.date_folders import DateFolders
 from driftguard.monitoring.config.durations import parse_duration
 from driftguard.monitoring.config.secrets import expand
@@ -105,14 +105,6 @@ def _time_zone(name: str) -> str:
     return name
 
 
-def _cron(expression: str) -> str:
-    try:
-        CronSim(expression, datetime.now(UTC))
-    except CronSimError as error:
-        raise DriftguardError(f"{expression!r} is not a cron expression: {error}") from None
-    return expression
-
-
 def _device(name: str) -> str:
     if not re.fullmatch(r"auto|cpu|mps|cuda(:\d+)?", name):
         raise DriftguardError(f"{name!r} is not one of auto, cpu, cuda, cuda:N and mps")
@@ -167,7 +159,7 @@ PeriodOrNever = Annotated[timedelta | None, PlainValidator(_period_or_never)]
 WindowSize = Annotated[int | timedelta, PlainValidator(_window)]
 Moment = Annotated[datetime, PlainValidator(_moment)]
 TimeZone = Annotated[str, AfterValidator(_time_zone)]
-Cron = Annotated[str, AfterValidator(_cron)]
+Cron = Annotated[str, AfterValidator(cron.checked)]
 Device = Annotated[str, AfterValidator(_device)]
 Pattern = Annotated[str, AfterValidator(_pattern)]
 CaptureTime = Annotated[bool | str, PlainValidator(_capture_time)]

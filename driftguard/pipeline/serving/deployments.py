@@ -10,11 +10,12 @@ from prefect.client.schemas.filters import FlowRunFilter
 from prefect.client.schemas.objects import ConcurrencyLimitConfig, ConcurrencyLimitStrategy
 from prefect.exceptions import ObjectNotFound
 from prefect.runner import Runner
-from prefect.schedules import Cron, Interval
+from prefect.schedules import Cron, Interval, Schedule
 from prefect.states import Crashed
 from prefect.types.entrypoint import EntrypointType
 
 from driftguard.errors import DriftguardError
+from driftguard.monitoring.config.cron import for_prefect
 from driftguard.monitoring.config.file import Config, Monitor
 from driftguard.pipeline.flow import monitor_flow
 
@@ -30,15 +31,20 @@ async def deploy(runner: Runner, client: PrefectClient, config: Config, monitor:
     deployment_id = await runner.aadd_flow(
         monitor_flow,
         name=monitor.name,
-        schedule=Cron(monitor.cron, timezone=monitor.timezone)
-        if monitor.cron
-        else Interval(monitor.interval),
+        schedule=schedule(monitor),
         concurrency_limit=_ONE_AT_A_TIME,
         parameters={"config": str(config.path), "monitor": monitor.name},
         entrypoint_type=EntrypointType.MODULE_PATH,
     )
     await _clear_what_a_crash_left(client, deployment_id)
     await client.create_flow_run_from_deployment(deployment_id)
+
+
+def schedule(monitor: Monitor) -> Schedule:
+    if monitor.cron is None:
+        return Interval(monitor.interval)
+    line, day_or = for_prefect(monitor.cron)
+    return Cron(line, timezone=monitor.timezone, day_or=day_or)
 
 
 async def _require_free_name(client: PrefectClient, config: Config, monitor: Monitor) -> None:
