@@ -14,6 +14,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from socketserver import BaseRequestHandler, ThreadingTCPServer
 from tempfile import TemporaryDirectory
+from urllib.parse import urlsplit
 from urllib.request import urlopen
 
 import pytest
@@ -29,6 +30,7 @@ def required_program(name):
         *Path(__file__).parents[1].glob(".tools/*/bin"),
         *os.get_exec_path(),
         *Path("/usr/lib/postgresql").glob("*/bin"),  # Debian keeps the server off the PATH
+        "/usr/sbin",
     ]
     path = shutil.which(name, path=os.pathsep.join(map(str, folders)))
     if path is None:
@@ -133,6 +135,30 @@ def postgres_server():
             **options,
         ):
             yield f"postgresql://{USER}:{PASSWORD}@{HOST}:{port}"
+
+
+@contextmanager
+def pgbouncer(database_url, **settings):
+    """Gives the URL of that database through it."""
+    server, port = urlsplit(database_url), free_port()
+    settings |= {"listen_addr": HOST, "listen_port": port, "unix_socket_dir": ""}
+    settings |= {"auth_type": "scram-sha-256", "auth_file": "users"}
+    with TemporaryDirectory() as folder:
+        Path(folder).chmod(0o755)
+        Path(folder, "users").write_text(f'"{USER}" "{PASSWORD}"\n')
+        Path(folder, "pgbouncer.ini").write_text(
+            f"[databases]\n* = host={HOST} port={server.port}\n[pgbouncer]\n"
+            + "".join(f"{name} = {value}\n" for name, value in settings.items())
+        )
+        command = [required_program("pgbouncer"), "--quiet", "pgbouncer.ini"]
+        account = {"user": "nobody"} if os.geteuid() == 0 else {}
+        with running(command, lambda: _listens(port), cwd=folder, **account):
+            yield database_url.replace(f":{server.port}/", f":{port}/")
+
+
+def _listens(port):
+    with socket.socket() as probe:
+        return probe.connect_ex((HOST, port)) == 0
 
 
 @contextmanager

@@ -1,13 +1,11 @@
-"""Opening the ledger: connections, migrations, and the lock that keeps passes apart."""
+"""Opening the ledger: connections, transactions and migrations."""
 
-import hashlib
 import threading
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self
 
-import filelock
 from sqlalchemy import (
     URL,
     Connection,
@@ -25,6 +23,8 @@ from sqlalchemy.orm import Session, sessionmaker
 
 from driftguard.errors import DriftguardError
 from driftguard.monitoring.config.secrets import describe_error
+from driftguard.monitoring.ledger.lock import Confirm, lock, lock_number
+from driftguard.monitoring.ledger.lock import MonitorBusy as MonitorBusy
 
 REVISION = "4"
 VERSION_TABLE = "driftguard_version"  # not Alembic's default, which Prefect's database also uses
@@ -33,18 +33,19 @@ VALUES_PER_QUERY = 900  # older SQLite takes no more than 999
 _migrating = threading.Lock()  # Alembic keeps its context in module globals
 
 
-class MonitorBusy(DriftguardError):
-    """Another process is working on this monitor."""
-
-
 class Ledger:
     def __init__(self, location: str) -> None:
         self.engine = _create_engine(location)
         self._sessions = sessionmaker(self.engine, expire_on_commit=False)
-        self._readers = sessionmaker(self.engine.execution_options(only_reading=True))
+        reading = self.engine.execution_options(only_reading=True)
+        self._readers = sessionmaker(reading)
+        self._locks: list[Confirm] = []
         try:
-            with self.engine.begin() as connection:
-                _migrate(connection)
+            with reading.connect() as connection:
+                is_current = _is_current(connection)
+            if not is_current:
+                with self.engine.execution_options(migrating=True).begin() as connection:
+                    _migrate(connection)
         except DBAPIError as error:
             self.close()
             raise DriftguardError(f"cannot open the ledger: {describe_error(error)}") from None
@@ -58,9 +59,14 @@ class Ledger:
     def close(self) -> None:
         self.engine.dispose()
 
-    def begin(self) -> AbstractContextManager[Session]:
+    @contextmanager
+    def begin(self) -> Iterator[Session]:
         """A transaction. Keep it short: in SQLite it excludes all others."""
-        return self._sessions.begin()
+        with self._sessions.begin() as session:
+            yield session
+            session.flush()
+            for confirm in [*self._locks]:
+                confirm()
 
     def reading(self) -> Session:
         """In SQLite each query stands alone, so that no writer waits for a slow reader."""
@@ -68,36 +74,13 @@ class Ledger:
 
     @contextmanager
     def lock(self, monitor: str) -> Iterator[None]:
-        """Held by the operating system or the server, so it ends with the process that took it."""
-        busy = MonitorBusy(f"another run is working on the monitor {monitor}; try again shortly")
-        if self.engine.dialect.name == "sqlite":
-            path = f"{self.engine.url.database}.{_lock_number(monitor):016x}.lock"
-            try:
-                held = filelock.FileLock(path, thread_local=False).acquire(blocking=False)
-            except filelock.Timeout:
-                raise busy from None
-            with held:
-                yield
-            return
-        connection = self.engine.connect().execution_options(isolation_level="AUTOCOMMIT")
-        try:
-            # A host that loses power sends no goodbye; probes find that out within a minute.
-            for name, value in (("idle", 20), ("interval", 10), ("count", 3)):
-                connection.execute(text(f"SET tcp_keepalives_{name} = {value}"))
-            number = _lock_number(monitor)
-            if not connection.scalar(select(func.pg_try_advisory_lock(number))):
-                raise busy
+        """Raises MonitorBusy if another has it. Once it is lost, no transaction commits."""
+        with lock(self.engine, monitor) as confirm:
+            self._locks.append(confirm)
             try:
                 yield
             finally:
-                with suppress(DBAPIError):  # a lost connection has released it already
-                    connection.execute(select(func.pg_advisory_unlock(number)))
-        finally:
-            connection.close()
-
-
-def _lock_number(name: str) -> int:
-    return int.from_bytes(hashlib.sha256(f"driftguard/{name}".encode()).digest()[:8]) >> 1
+                self._locks.remove(confirm)
 
 
 def _create_engine(location: str) -> Engine:
@@ -110,13 +93,14 @@ def _create_engine(location: str) -> Engine:
     if url.get_backend_name() not in ("postgresql", "postgres"):
         raise DriftguardError("`ledger` must be a SQLite file or a postgresql:// URL")
     try:
-        url = url.set(drivername="postgresql+psycopg", query={"connect_timeout": "10", **url.query})
-        return create_engine(url, pool_pre_ping=True, hide_parameters=True)
+        from driftguard.monitoring.ledger.postgres import postgres_engine
     except ImportError:
         raise DriftguardError("a PostgreSQL ledger needs driftguard's `postgres` extra") from None
+    return postgres_engine(url)
 
 
 def _sqlite_engine(url: URL, file: Path) -> Engine:
+    """Not in WAL mode, which fails on a network disk and leaves a copy of the file incomplete."""
     file.parent.mkdir(parents=True, exist_ok=True)
     engine = create_engine(url, connect_args={"timeout": 60, "isolation_level": None})
 
@@ -129,18 +113,23 @@ def _sqlite_engine(url: URL, file: Path) -> Engine:
     return engine
 
 
+def _is_current(connection: Connection) -> bool:
+    if not inspect(connection).has_table(VERSION_TABLE):
+        return False
+    found = connection.scalar(text(f"SELECT version_num FROM {VERSION_TABLE}"))
+    if int(found) > int(REVISION):
+        raise DriftguardError(
+            f"the ledger has format {found}, from a newer driftguard; "
+            f"this one reads up to {REVISION}"
+        )
+    return bool(found == REVISION)
+
+
 def _migrate(connection: Connection) -> None:
     if connection.dialect.name == "postgresql":
-        connection.execute(select(func.pg_advisory_xact_lock(_lock_number("/migration"))))
-    if inspect(connection).has_table(VERSION_TABLE):
-        found = connection.scalar(text(f"SELECT version_num FROM {VERSION_TABLE}"))
-        if found == REVISION:
-            return
-        if int(found) > int(REVISION):
-            raise DriftguardError(
-                f"the ledger has format {found}, from a newer driftguard; "
-                f"this one reads up to {REVISION}"
-            )
+        connection.execute(select(func.pg_advisory_xact_lock(lock_number("/migration"))))
+    if _is_current(connection):  # another process was quicker
+        return
     from alembic import command
     from alembic.config import Config
 
