@@ -54,13 +54,15 @@ def message_fields(
     }
 
 
-def fields_of_a_test(identity: str, monitor: str, link: str | None) -> dict[str, Any]:
+def fields_without_incident(
+    identity: str, monitor: str, kind: str, event: str, severity: str, link: str | None
+) -> dict[str, Any]:
     return {
         "id": identity,
         "monitor": monitor,
-        "kind": "test",
-        "event": "test",
-        "severity": "none",
+        "kind": kind,
+        "event": event,
+        "severity": severity,
         **dict.fromkeys(_OF_ONE_INCIDENT),
         "causes": [],
         "link": link,

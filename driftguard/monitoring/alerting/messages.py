@@ -97,7 +97,7 @@ def compose_test(config: Config, monitor: Monitor) -> tuple[Message, Message]:
         "info",
         cause=text,
         link=link,
-        fields=fields.fields_of_a_test(identity, monitor.name, link),
+        fields=fields.fields_without_incident(identity, monitor.name, "test", "test", "none", link),
         incident_key=f"driftguard-test-{identity}",
     )
     return test, replace(test, title=f"Resolved: {test.title}", level="success")
