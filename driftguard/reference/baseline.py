@@ -13,6 +13,7 @@ from driftguard.features.scores import Scores
 from driftguard.reference.naming import Names
 from driftguard.stats.comparison import Side
 from driftguard.stats.dependence import looks_dependent
+from driftguard.stats.fits import Fits
 from driftguard.stats.permutation import PermutationCalibrator
 from driftguard.stats.sample import Rows, Sample
 from driftguard.stats.split import Split
@@ -20,25 +21,29 @@ from driftguard.stats.time_order import TimeOrderCalibrator
 
 
 class Baseline:
-    def __init__(self, scores: Scores, sample: Sample) -> None:
+    def __init__(self, scores: Scores, sample: Sample, fits: Fits | None = None) -> None:
         self._scores = scores
+        # A later release may know more of the reference's blocks, or fewer.
+        self.fits = (fits or Fits()).part("+".join(sample.blocks))
         self.sample = sample
         self.split = Split(sample)
         self.permutation = PermutationCalibrator(self.split.held_out)
 
     @cached_property
     def time_order(self) -> TimeOrderCalibrator:
-        return TimeOrderCalibrator(self.sample)
+        return TimeOrderCalibrator(self.sample, self.fits.part("time_order"))
 
     @cached_property
     def explainer(self) -> Explainer | None:
-        return Explainer(self.sample) if self.sample.blocks.keys() >= NEEDED_BLOCKS else None
+        has_blocks = self.sample.blocks.keys() >= NEEDED_BLOCKS
+        return Explainer(self.sample, self.fits.part("causes")) if has_blocks else None
 
     @cached_property
     def fault_evidence(self) -> FaultEvidence | None:
         """Rehearsed on the fitted images alone, so that the permutation test stays exact."""
-        has_blocks = self.sample.blocks.keys() >= NEEDED_BLOCKS
-        return FaultEvidence(self.split.fitted_images) if has_blocks else None
+        if not self.sample.blocks.keys() >= NEEDED_BLOCKS:
+            return None
+        return FaultEvidence(self.split.fitted_images, self.fits.part("evidence"))
 
     @cached_property
     def held_out_with_evidence(self) -> Side:

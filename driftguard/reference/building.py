@@ -94,7 +94,7 @@ def with_scores(stored: Stored, scores: Scores, added_from: int) -> Stored:
     table = scores.table.with_column("preview", previews).without("embedding", *NOVELTY_COLUMNS)
     scores = replace(scores, table=table, fingerprint=fingerprint)
     manifest = replace(stored.manifest, created=_now(), added_from=added_from)
-    return replace(stored, manifest=manifest, scores=scores)
+    return replace(stored, manifest=manifest, scores=scores, fits={})
 
 
 def with_groups(scores: Scores, groups: Groups) -> Scores:

@@ -4,7 +4,9 @@ import io
 import json
 import zipfile
 from dataclasses import asdict, dataclass, field, replace
+from typing import Any
 
+from numpy.typing import NDArray
 from safetensors import SafetensorError
 from safetensors.numpy import load, save
 
@@ -18,7 +20,7 @@ from driftguard.uen.weights import SHIPPED, Weights
 
 FORMAT_VERSION = 2
 MANIFEST, SCORES, WEIGHTS = "driftguard-reference.json", "scores.parquet", "weights.safetensors"
-REHEARSAL = "rehearsal.safetensors"
+REHEARSAL, FITS = "rehearsal.safetensors", "fits.safetensors"
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,7 @@ class Stored:
     weights: Weights
     # What faults do to this camera, by the name of the shipped network that it corrects.
     rehearsal: dict[str, Floats] = field(default_factory=dict)
+    fits: dict[str, NDArray[Any]] = field(default_factory=dict)  # of `Fits`, to these very scores
 
 
 def pack(stored: Stored) -> bytes:
@@ -52,6 +55,8 @@ def pack(stored: Stored) -> bytes:
         members[WEIGHTS] = stored.weights.content
     if stored.rehearsal:
         members[REHEARSAL] = save(stored.rehearsal)
+    if stored.fits:
+        members[FITS] = save(stored.fits)
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
         for name, content in members.items():
@@ -92,8 +97,10 @@ def _read(archive: zipfile.ZipFile) -> Stored:
         weights = Weights(archive.read(WEIGHTS), fingerprint.weights)
     else:
         weights = Weights.read(fingerprint.weights)
-    rehearsal = load(archive.read(REHEARSAL)) if REHEARSAL in archive.namelist() else {}
-    return Stored(manifest, replace(scores, fingerprint=fingerprint), weights, rehearsal)
+    rehearsal, fits = (
+        load(archive.read(name)) if name in archive.namelist() else {} for name in (REHEARSAL, FITS)
+    )
+    return Stored(manifest, replace(scores, fingerprint=fingerprint), weights, rehearsal, fits)
 
 
 def _manifest(content: bytes) -> Manifest:

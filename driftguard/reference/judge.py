@@ -58,6 +58,14 @@ class Judge:
         grouped = self.baseline.sample.groups is not None
         return choose_calibrator(self.baseline, self.order, consecutive, grouped)
 
+    def fit_ahead(self) -> None:
+        """Whatever a monitor would ask of the baseline's `fits`, for a faulty window too."""
+        if self.choice("if_time").camera:
+            if self._detector:
+                self._detector.fit_ahead()
+        elif self.baseline.fault_evidence and self.baseline.explainer:
+            self.baseline.explainer.fit_ahead()
+
     def examine(
         self,
         scores: Scores,
@@ -258,8 +266,8 @@ class Judge:
 
     @cached_property
     def _detector(self) -> Detector | None:
-        sample = self.baseline.sample
-        return Detector(sample, self._lessons) if _can_show_faults(self._scores) else None
+        sample, fits = self.baseline.sample, self.baseline.fits.part("camera")
+        return Detector(sample, self._lessons, fits) if _can_show_faults(self._scores) else None
 
     @cached_property
     def _illustrator(self) -> Illustrator:

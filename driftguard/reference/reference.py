@@ -37,6 +37,7 @@ from driftguard.reference.pairing import Pairing
 from driftguard.reference.result import Result
 from driftguard.reference.sight import blind_spot
 from driftguard.rendering.verdict import ReferenceInfo
+from driftguard.stats.fits import Fits
 from driftguard.stats.sample import Sample
 from driftguard.storage.errors import IsAFolder
 from driftguard.storage.files import read_bytes, write_atomically
@@ -53,7 +54,7 @@ class Reference:
         fingerprint = scores.fingerprint
         model = Model.of(scores.table, manifest.added_from)
         outputs = model.own.tested if model else None
-        baseline = Baseline(scores, replace(Sample.of(scores), outputs=outputs))
+        baseline = Baseline(scores, replace(Sample.of(scores), outputs=outputs), Fits(stored.fits))
         order = manifest.order or Order.of_format_1(
             scores, manifest.ordered, lambda: baseline.dependent_within_kinds
         )
@@ -134,7 +135,8 @@ class Reference:
         write_atomically(location, self.to_bytes())
 
     def to_bytes(self) -> bytes:
-        return pack(self._stored)
+        self.judge.fit_ahead()
+        return pack(replace(self._stored, fits=dict(self.judge.baseline.fits.arrays)))
 
     def score(self, images: Any, *, progress: bool = False) -> Scores:
         """Score images with this reference's weights and settings."""

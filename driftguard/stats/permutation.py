@@ -23,7 +23,7 @@ ENOUGH_EXCEEDANCES = 20
 # that is among the very first of them is placed in the far tail by importance sampling.
 MIN_COUNTED_ALPHA = 1e-3
 DRAWS_BEFORE_THE_FAR_TAIL = 1023
-FAR_TAIL_RANK = 3
+FAR_TAIL_RANK, PROMISING_P_VALUE = 8, 0.003  # the latter is of one test
 # Of the tests of single columns, and of lengths. The latter's surprises run higher.
 MOST_IN_THE_FAR_TAIL = (3, 2)
 ROWS_AT_ONCE = 1024
@@ -99,9 +99,12 @@ def permutation_test(
 def _in_the_far_tail(
     tests: Statistics, alpha: float, shares: Floats, near: Calibrated, surprises: Floats, seed: int
 ) -> Calibrated:
-    """Bonferroni's bound over the tests. Leaving out the less promising can only raise it."""
+    """Bonferroni's bound over the tests. Leaving out the less promising can only raise it.
+
+    Alphas under `_FAR_TAIL` are thus decided by the bound alone, and the others by the count.
+    """
     p_value, p_values, thresholds = _FAR_TAIL, near.p_values.copy(), near.thresholds.copy()
-    promising = np.flatnonzero((shares > 0) & (near.p_values <= _FAR_TAIL))
+    promising = np.flatnonzero((shares > 0) & (near.p_values <= PROMISING_P_VALUE))
     order = np.argsort(-surprises[promising] - np.log(shares[promising]), kind="stable")
     tries = list(MOST_IN_THE_FAR_TAIL)
     for test in promising[order].tolist():
@@ -110,7 +113,7 @@ def _in_the_far_tail(
             continue
         tries[by_length] -= 1
         own, thresholds[test] = importance_sampled(tests, test, alpha, seed)
-        p_values[test] = min(own, _FAR_TAIL)
+        p_values[test] = min(own, PROMISING_P_VALUE)
         p_value = min(p_value, own / float(shares[test]))
         if p_value <= alpha:
             break

@@ -5,6 +5,7 @@ part of the reference is therefore projected into coordinates learned without it
 will be, and windows slid along the result show what a healthy one looks like.
 """
 
+from functools import cache, partial
 from typing import Final, NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from scipy.special import stdtr, stdtrit
 from driftguard.stats import outputs
 from driftguard.stats.calibrator import Calibrated
 from driftguard.stats.comparison import Comparison
+from driftguard.stats.fits import Fits
 from driftguard.stats.kde import Kernel, divergence
 from driftguard.stats.projection import Projection, Projector
 from driftguard.stats.sample import Rows, Sample
@@ -47,28 +49,62 @@ Floats = NDArray[np.float64]
 
 
 class _Series(NamedTuple):
-    projection: Projection
+    """All that the statistics read of some images, a row for each."""
+
+    whitened: NDArray[np.float32]  # of every block, side by side
+    block_starts: Rows
+    distances: NDArray[np.float32]  # (images, blocks)
+    thumbnails: NDArray[np.float32]  # normal scores
+    outputs: NDArray[np.float32]
+    nll: NDArray[np.float32]
     digests: NDArray[np.int64]
+
+    @classmethod
+    def of(cls, projection: Projection, digests: NDArray[np.int64]) -> "_Series":
+        blocks, of_model = projection.blocks.values(), projection.outputs
+        return cls(
+            np.hstack([block.whitened for block in blocks]),
+            np.cumsum([0, *(block.whitened.shape[1] for block in blocks)])[:-1],
+            np.column_stack([block.distance for block in blocks]),
+            projection.blocks["thumbnail"].normal,
+            np.zeros((len(digests), 1), np.float32) if of_model is None else of_model,
+            projection.nll,
+            digests,
+        )
+
+
+class _Stretches(NamedTuple):
+    starts: Rows
+    length: int
+
+    @property
+    def rows(self) -> Rows:
+        return self.starts[:, None] + np.arange(self.length)
+
+    def means(self, values: NDArray[np.floating]) -> Floats:
+        running = np.zeros((len(values) + 1, values.shape[1]))
+        np.cumsum(values, axis=0, dtype=np.float64, out=running[1:])
+        return np.asarray((running[self.starts + self.length] - running[self.starts]) / self.length)
+
+
+class _Survey(NamedTuple):
+    strays: Rows
+    slow_share: Floats  # one number
 
 
 class TimeOrderCalibrator:
     name: Final = "time_order"
     assumes_independence = False
 
-    def __init__(self, sample: Sample) -> None:
-        parts = _projected_by_the_others(sample)
-        stray = Projection.concat(parts).novelty > STRAY_NOVELTY
-        few = stray.sum() <= min(MAX_STRAYS, MAX_STRAY_SHARE * len(sample))
-        self.strays = np.flatnonzero(stray & few)
-        if len(self.strays):
-            sample = sample[np.flatnonzero(~stray)]
-            parts = _projected_by_the_others(sample)
-        self._reference = _Series(Projection.concat(parts), sample.digests)
-        self._projector = _projector(sample, np.arange(len(sample)))
+    def __init__(self, sample: Sample, fits: Fits | None = None) -> None:
+        fits, surveyed = fits or Fits(), cache(partial(_surveyed, sample))
+        self.strays, slow_share = fits.kept(_Survey, lambda: surveyed()[0])
+        self._reference = fits.kept(_Series, lambda: surveyed()[1])
+        self._projector = _projector(sample, np.delete(np.arange(len(sample)), self.strays))
         self._of_outputs = [outputs.TEST] if sample.outputs else []
         self._names = ["kl", *sample.tested, *self._of_outputs, *LESSER_TESTS[1:]]
         self._healthy: dict[int, Floats] = {}
-        unseen = np.clip(MIN_SD_PER_SLOW_SHARE * _slow_share(parts), MIN_SD, MAX_MIN_SD)
+        unseen = np.clip(MIN_SD_PER_SLOW_SHARE * slow_share[0], MIN_SD, MAX_MIN_SD)
         self._min_sd = unseen * np.where(self._are_distances(), 1, MIN_SD_RATIO_OF_DISTANCES)
         self._min_sd[self._names.index("repeats")] = MIN_SD
         self._min_sd[self._names.index("stillness")] = MIN_STILLNESS_SD
@@ -87,11 +123,12 @@ class TimeOrderCalibrator:
         # Shorter stretches vary more, so they can stand in for a longer window.
         length = min(len(batch), count // PARTS)
         healthy = self._healthy_statistics(length)
-        nll = self._reference.projection.nll
+        nll = self._reference.nll
         kernel = Kernel.covering(np.r_[nll, batch.nll], float(nll.std()), len(batch))
         kl = divergence(kernel.masses(batch.nll).mean(axis=0), kernel.masses(nll).mean(axis=0))
-        series = _Series(self._projector.project(batch), batch.digests)
-        observed = self._statistics(series, slice(None), float(kl), length)
+        series = _Series.of(self._projector.project(batch), batch.digests)
+        whole = _Stretches(np.zeros(1, np.intp), len(batch))
+        observed = self._statistics(series, whole, np.atleast_1d(kl), length)[0]
 
         stretches = count / length
         freedom = min(DEGREES_OF_FREEDOM_PER_STRETCH * stretches, MAX_DEGREES_OF_FREEDOM)
@@ -123,34 +160,36 @@ class TimeOrderCalibrator:
 
     def _healthy_statistics(self, length: int) -> Floats:
         if length not in self._healthy:
-            nll = self._reference.projection.nll
+            nll = self._reference.nll
             masses = Kernel.covering(nll, float(nll.std()), length).masses(nll).astype(np.float64)
-            total, rows = masses.sum(axis=0), []
             last = len(nll) - length
             count = min(MAX_STRETCHES, last + 1, 8 * len(nll) // length)
-            for start in np.linspace(0, last, count).astype(int):
-                stretch = slice(start, start + length)
-                inside = masses[stretch].sum(axis=0)
-                kl = divergence(inside / length, (total - inside) / last)
-                rows.append(self._statistics(self._reference, stretch, float(kl), length))
-            self._healthy[length] = np.array(rows)
+            stretches = _Stretches(np.linspace(0, last, count).astype(int), length)
+            inside = stretches.means(masses)
+            kl = divergence(inside, (masses.sum(axis=0) - inside * length) / last)
+            self._healthy[length] = self._statistics(self._reference, stretches, kl, length)
         return self._healthy[length]
 
-    def _statistics(self, series: _Series, rows: slice, kl: float, stretch_length: int) -> Floats:
-        projection, digests = series.projection, series.digests[rows]
-        blocks = projection.blocks.values()
-        distance = np.array([block.distance[rows] for block in blocks])
-        moved = 0 if projection.outputs is None else np.abs(projection.outputs[rows].mean(0)).max()
-        return np.array(
+    def _statistics(
+        self, series: _Series, stretches: _Stretches, kl: NDArray[np.floating], usual_length: int
+    ) -> Floats:
+        """(stretches, tests)."""
+        # Whitening has shrunk the ways in which the reference varies, such as day to night.
+        squares = np.square(stretches.means(series.whitened))
+        moved = np.abs(stretches.means(series.outputs)).max(axis=1)
+        furthest = series.distances.max(axis=1)[stretches.rows]
+        distinct = 1 + np.count_nonzero(np.diff(np.sort(series.digests[stretches.rows])), axis=1)
+        thumbnails = series.thumbnails.astype(np.float64)
+        variances = stretches.means(thumbnails**2) - stretches.means(thumbnails) ** 2
+        return np.column_stack(
             [
                 kl,
-                # Whitening has shrunk the ways in which the reference varies, such as day to night.
-                *(np.linalg.norm(block.whitened[rows].mean(axis=0)) for block in blocks),
-                *(moved + PREDICTIONS_FLOOR / np.sqrt(stretch_length) for _ in self._of_outputs),
-                distance.mean(axis=1).max(),
-                np.quantile(distance.max(axis=0), 1 - (FAR_OFF_RANK - 0.5) / stretch_length),
-                1 - len(np.unique(digests)) / len(digests),
-                -np.log(projection.blocks["thumbnail"].normal[rows].std(axis=0).mean() + 1e-3),
+                np.sqrt(np.add.reduceat(squares, series.block_starts, axis=1)),
+                *(moved + PREDICTIONS_FLOOR / np.sqrt(usual_length) for _ in self._of_outputs),
+                stretches.means(series.distances).max(axis=1),
+                np.quantile(furthest, 1 - (FAR_OFF_RANK - 0.5) / usual_length, axis=1),
+                1 - distinct / stretches.length,
+                -np.log(np.sqrt(variances.clip(min=0)).mean(axis=1) + 1e-3),
             ]
         )
 
@@ -162,6 +201,18 @@ class TimeOrderCalibrator:
 
     def _are_distances(self) -> NDArray[np.bool_]:
         return ~np.isin(self._names, LESSER_TESTS[1:])
+
+
+def _surveyed(sample: Sample) -> tuple[_Survey, _Series]:
+    parts = _projected_by_the_others(sample)
+    stray = Projection.concat(parts).novelty > STRAY_NOVELTY
+    few = stray.sum() <= min(MAX_STRAYS, MAX_STRAY_SHARE * len(sample))
+    strays = np.flatnonzero(stray & few)
+    if len(strays):
+        sample = sample[np.flatnonzero(~stray)]
+        parts = _projected_by_the_others(sample)
+    survey = _Survey(strays, np.array([_slow_share(parts)]))
+    return survey, _Series.of(Projection.concat(parts), sample.digests)
 
 
 def _projected_by_the_others(sample: Sample) -> list[Projection]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +14,7 @@ from driftguard.diagnosis.batch.mixture import Discount, chances, gains
 from driftguard.diagnosis.faults.specimens import COVER_SHADES
 from driftguard.diagnosis.traits import Floats, flat
 from driftguard.features.blocks.layout import GRIDS
+from driftguard.stats.fits import Fits
 
 SIDE = GRIDS["brightness"][0]
 MAX_SHARE = 2 / 3
@@ -60,16 +62,27 @@ class _Places:
         return np.stack([level / TOLERANCE, around / TOLERANCE, 3 * np.log(spread + 2)], axis=-1)
 
 
-class CoverSearch:
-    def __init__(self, cells: Floats, boxes: Areas = BOXES) -> None:
-        self._cells, self._places = cells, _Places(boxes)
-        samples = np.stack([self._places.seen(cells, *veil) for veil in ((0, 0), *VEILS)])
-        self._means = samples.mean(axis=2, keepdims=True)
-        centred = samples - self._means
+class _Veiled(NamedTuple):
+    """How each place looks as it is, and then under each of `VEILS`."""
+
+    means: Floats
+    whitenings: Floats
+    log_scales: Floats
+
+    @classmethod
+    def fit(cls, places: _Places, cells: Floats) -> "_Veiled":
+        samples = np.stack([places.seen(cells, *veil) for veil in ((0, 0), *VEILS)])
+        means = samples.mean(axis=2, keepdims=True)
+        centred = samples - means
         roots = np.linalg.cholesky(centred.mT @ centred / len(cells) + np.eye(3, dtype=np.float32))
-        self._whitenings = np.ascontiguousarray(np.linalg.inv(roots).mT)
-        self._log_scales = np.log(np.linalg.det(roots))[..., None]
-        self._discount = Discount(self._undiscounted(cells))
+        return cls(means, np.linalg.inv(roots).mT, np.log(np.linalg.det(roots))[..., None])
+
+
+class CoverSearch:
+    def __init__(self, cells: Floats, fits: Fits, boxes: Areas = BOXES) -> None:
+        self._cells, self._places = cells, _Places(boxes)
+        self._veiled = fits.kept(_Veiled, lambda: _Veiled.fit(self._places, cells))
+        self._discount = fits.kept(Discount, lambda: Discount.fit(self._undiscounted(cells)))
 
     def log_ratios(self, cells: Floats) -> Floats:
         """(images, veils times boxes)."""
@@ -88,8 +101,9 @@ class CoverSearch:
         return cover if cover.opacity.any() else None
 
     def _undiscounted(self, cells: Floats) -> Floats:
-        logs = log_student((self._places.seen(cells) - self._means) @ self._whitenings)
-        logs -= self._log_scales
+        means, whitenings, log_scales = self._veiled
+        logs = log_student((self._places.seen(cells) - means) @ whitenings)
+        logs -= log_scales
         return np.asarray((logs[1:] - logs[0]).reshape(-1, len(cells)).T)
 
     def _outlined(self, cells: Floats, affected: Floats, near: Areas, shade: float) -> Cover:
@@ -108,9 +122,16 @@ class CoverSearch:
         return Cover(opacities.ravel()[surprise[:, best].argmin(axis=0)], float(shades[best, 0, 0]))
 
 
-def log_ratios_at(cover: Cover, usual: Floats, faulty: Floats, cells: Floats) -> Floats:
-    """Of images' cells, between two sets of imagined ones, by what is seen at the cover's place."""
-    place = _Places(cover.area[None])
-    known, imagined, seen = (place.seen(images)[0] for images in (usual, faulty, cells))
-    densities = Densities.fit(np.stack([known, imagined]), len(usual), ridge=1)
-    return Discount(np.diff(densities.log(known)))(np.diff(densities.log(seen)))[:, 0]
+class CoveredPlace:
+    """Log ratios of a batch's images, by what is seen at one cover's place."""
+
+    def __init__(self, cover: Cover, usual: Floats, batch: Floats) -> None:
+        self._place = _Places(cover.area[None])
+        self._usual, self._batch = (self._place.seen(cells)[0] for cells in (usual, batch))
+
+    def log_ratios(self, faulty: Floats) -> Floats:
+        """Between the usual images and these imagined ones."""
+        samples = np.stack([self._usual, self._place.seen(faulty)[0]])
+        densities = Densities.fit(samples, len(faulty), ridge=1)
+        discount = Discount.fit(np.diff(densities.log(self._usual)))
+        return discount(np.diff(densities.log(self._batch)))[:, 0]

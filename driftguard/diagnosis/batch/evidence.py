@@ -7,6 +7,7 @@ from driftguard.diagnosis.batch.covers import BOXES, CoverSearch
 from driftguard.diagnosis.batch.imagining import WHOLE_FRAME, Images
 from driftguard.diagnosis.batch.rehearsal import ROWS, Rehearsal
 from driftguard.diagnosis.traits import Blocks
+from driftguard.stats.fits import Fits
 from driftguard.stats.sample import Sample
 
 # The test is at its best where this share of a batch has the fault, and good at any other.
@@ -20,11 +21,11 @@ _SQUARES = BOXES[[box.sum() == 9 for box in BOXES]]
 
 
 class FaultEvidence:
-    def __init__(self, fitted: Sample) -> None:
+    def __init__(self, fitted: Sample, fits: Fits) -> None:
         """`fitted` must share no image with those that a batch is permuted with."""
         images = Images.of(fitted.some(ROWS).blocks)
-        self._rehearsal = Rehearsal(images, _SPECIMENS)
-        self._covers = CoverSearch(images.cells, _SQUARES)
+        self._rehearsal = Rehearsal(images, _SPECIMENS, fits.part("faults"))
+        self._covers = CoverSearch(images.cells, fits.part("covers"), _SQUARES)
 
     def __call__(self, blocks: Blocks) -> NDArray[np.float32]:
         """(images, faults): the log likelihood that each image adds to a partly faulty batch."""

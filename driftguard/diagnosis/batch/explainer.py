@@ -13,6 +13,7 @@ from driftguard.diagnosis.batch.rehearsal import ROWS, Rehearsal
 from driftguard.diagnosis.cause import Cause
 from driftguard.diagnosis.exact import MIN_IMAGES, ExactRules, Fact, concerned
 from driftguard.diagnosis.traits import Blocks
+from driftguard.stats.fits import Fits
 from driftguard.stats.sample import Rows, Sample
 
 # More images cost time and change nothing.
@@ -28,9 +29,13 @@ Finding = tuple[Cause, float]
 
 
 class Explainer:
-    def __init__(self, reference: Sample) -> None:
+    def __init__(self, reference: Sample, fits: Fits | None = None) -> None:
+        self._fits = fits or Fits()
         self._exact = ExactRules(reference)
         self._usual = reference.some(ROWS).blocks
+
+    def fit_ahead(self) -> None:
+        _ = self._rehearsal, self._rehearsal_of_light, self._covers
 
     def explain(self, batch: Sample, novelty_p_values: NDArray[np.float64]) -> tuple[Cause, ...]:
         """At least one cause of a batch that has drifted."""
@@ -54,17 +59,19 @@ class Explainer:
 
     @cached_property
     def _rehearsal(self) -> Rehearsal:
-        return Rehearsal(Images.of(self._usual), WHOLE_FRAME)
+        return Rehearsal(Images.of(self._usual), WHOLE_FRAME, self._fits.part("faults"))
 
     @cached_property
     def _rehearsal_of_light(self) -> Rehearsal:
         """For images of another size, whose fine detail cannot be compared."""
         of_light = [h for h in WHOLE_FRAME if h.kind in (*_EXPOSURE, "color") and not h.resaved]
-        return Rehearsal(Images.of(self._usual), of_light, fine_detail=False)
+        return Rehearsal(
+            Images.of(self._usual), of_light, self._fits.part("light"), fine_detail=False
+        )
 
     @cached_property
     def _covers(self) -> CoverSearch:
-        return CoverSearch(Images.of(self._usual).cells)
+        return CoverSearch(Images.of(self._usual).cells, self._fits.part("covers"))
 
     def _faults(self, batch: Sample, rows: Rows, rehearsal: Rehearsal) -> list[Finding] | None:
         """Among some of a batch's images. None if they changed in a way that no fault makes."""

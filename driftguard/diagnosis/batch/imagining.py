@@ -1,5 +1,6 @@
 """Rehearsal without pixels: the measures that images would have under a fault."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -106,19 +107,37 @@ def imagined(images: Images, fault: Hypothesis) -> Images:
     return Images(traits, cells, images.maps)
 
 
-def imagined_traits(traits: Floats, fault: Hypothesis) -> Floats:
-    """Scattered by as much as the prediction may be off."""
+def imagined_traits(traits: Floats, fault: Hypothesis, distinct: int | None = None) -> Floats:
+    """Scattered by as much as the prediction may be off. The rows repeat after `distinct`."""
     if fault.specimen is None:
         return traits
-    change, error = effects(traits, fault.specimen, fault.resaved)
-    # Faults of one kind share their draws, so that chance favours none of them.
-    rng = np.random.default_rng(_KINDS.index(fault.kind))
-    own = rng.standard_normal(traits.shape, np.float32)
-    strength = fault.strength + STRENGTH_SD * rng.standard_normal((len(traits), 1), np.float32)
+    rows = np.arange(len(traits)) % (distinct or len(traits))
+    change, error = (
+        e[rows]
+        for e in _effects(
+            traits[:distinct].astype(np.float32).tobytes(), fault.specimen, fault.resaved
+        )
+    )
+    own, stronger, shuffled = _draws(fault.kind, traits.shape)
+    strength = fault.strength + STRENGTH_SD * stronger
     # Errors go together much as the traits themselves do.
-    others = (traits + change)[rng.permutation(len(traits))]
+    others = (traits + change)[shuffled]
     shared = (others - others.mean(axis=0)) / (others.std(axis=0) + 0.01)
     return np.asarray(traits + strength * change + error * (shared + own / 2))
+
+
+@lru_cache(maxsize=8)
+def _effects(traits: bytes, specimen: int, resaved: bool) -> tuple[Floats, Floats]:
+    """A search tries each specimen at several strengths, and beneath several others."""
+    return effects(np.frombuffer(traits, np.float32).reshape(-1, len(AT)), specimen, resaved)
+
+
+@lru_cache
+def _draws(kind: CauseKind, shape: tuple[int, ...]) -> tuple[Floats, Floats, Rows]:
+    """Faults of one kind share them, so that chance favours none."""
+    rng = np.random.default_rng(_KINDS.index(kind))
+    own = rng.standard_normal(shape, np.float32)
+    return own, rng.standard_normal((len(own), 1), np.float32), rng.permutation(len(own))
 
 
 def _turned(images: Images, turn: Turn) -> Images:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from driftguard.diagnosis.batch.covers import CoverSearch, log_ratios_at
+from driftguard.diagnosis.batch.covers import CoveredPlace, CoverSearch
 from driftguard.diagnosis.batch.effects import effects
 from driftguard.diagnosis.batch.imagining import REARRANGEMENTS, Hypothesis, Images, covering
 from driftguard.diagnosis.batch.mixture import STRAYS, chances, gain, gains
@@ -53,6 +53,7 @@ class Matcher:
         self._gains = gains(logs - self._usual[:, None])
         cover = covers.best(batch.cells)
         self._covers = [covering(cover)] if cover else []
+        self._place = cover and CoveredPlace(cover, rehearsal.usual.images.cells, batch.cells)
 
     def faults(self) -> list[Match] | None:
         """None if the batch has shifted in a way that no one or two faults make."""
@@ -157,10 +158,9 @@ class Matcher:
 
     def _log_ratios(self, model: Model) -> Floats:
         by_traits = model.log(self._features) - self._usual
-        if not self._covers or not (cover := self._covers[0].cover):
+        if self._place is None:
             return by_traits
-        usual = self._rehearsal.usual.images.cells
-        by_place = log_ratios_at(cover, usual, model.images.cells, self._batch.cells)
+        by_place = self._place.log_ratios(model.images.cells)
         # What a cover does to the traits depends on what it hides, which the network cannot know.
         alone = model.covered and len(model.faults) == 1
         return max(by_traits + by_place, by_place if alone else by_traits, key=gain)

@@ -1,5 +1,7 @@
 """A batch as a mixture of sound images and faulty ones."""
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy.special import expit, logit
 
@@ -43,16 +45,21 @@ def proportions(log_densities: Floats) -> Floats:
     return np.asarray(np.log(shares + 1e-30), np.float32)
 
 
-class Discount:
+class Discount(NamedTuple):
     """Takes from log ratios (images, faults) what the reference's own images show of each fault."""
 
-    def __init__(self, usual: Floats) -> None:
-        self._shares = expit(usual - 2).mean(axis=0) + np.float32(1e-15)
-        self._excess = np.log(self._ratios(usual).mean(axis=0).clip(min=1))
+    shares: Floats
+    excess: Floats
+
+    @classmethod
+    def fit(cls, usual: Floats) -> "Discount":
+        shares = expit(usual - 2).mean(axis=0) + np.float32(1e-15)
+        return cls(shares, np.log(_against_a_mixture(usual, shares).mean(axis=0).clip(min=1)))
 
     def __call__(self, log_ratios: Floats) -> Floats:
-        return np.asarray(np.log(self._ratios(log_ratios)) - self._excess)
+        return np.asarray(np.log(_against_a_mixture(log_ratios, self.shares)) - self.excess)
 
-    def _ratios(self, log_ratios: Floats) -> Floats:
-        against = np.exp(-log_ratios.clip(-_MAX_EXPONENT, _MAX_EXPONENT))
-        return np.asarray(1 / (against * (1 - self._shares) + self._shares))
+
+def _against_a_mixture(log_ratios: Floats, shares: Floats) -> Floats:
+    against = np.exp(-log_ratios.clip(-_MAX_EXPONENT, _MAX_EXPONENT))
+    return np.asarray(1 / (against * (1 - shares) + shares))

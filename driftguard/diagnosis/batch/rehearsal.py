@@ -1,7 +1,7 @@
 """A reference as it is, and as each fault would leave it."""
 
 from collections.abc import Sequence
-from functools import reduce
+from functools import cached_property, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +18,7 @@ from driftguard.diagnosis.batch.imagining import (
 )
 from driftguard.diagnosis.batch.mixture import proportions
 from driftguard.diagnosis.traits import AT, TRAITS, Floats, flat, pattern
+from driftguard.stats.fits import Fits
 
 # Fewer images are each imagined several times, so that the scatter of the predictions is sampled.
 ROWS = 256
@@ -44,9 +45,15 @@ COARSE = (
 )
 
 
-class Features(NamedTuple):
-    traits: Floats
-    layout: Floats
+class Features:
+    def __init__(self, images: Images, traits: "_Scale", layout: "_Scale") -> None:
+        self.traits = traits(images.traits)
+        self._images, self._layout_scale = images, layout
+
+    @cached_property
+    def layout(self) -> Floats:
+        """Most of the faults that are tried never need it."""
+        return self._layout_scale(_layout(self._images))
 
 
 class Model(NamedTuple):
@@ -68,41 +75,62 @@ class Model(NamedTuple):
         return np.asarray(self.density.log(features.traits)[:, 0] + layout)
 
 
+class _Rehearsed(NamedTuple):
+    """The `Densities` of the reference under each fault in turn."""
+
+    whitenings: Floats  # the upper triangle of each, which is all that it has
+    centres: Floats
+    log_scales: Floats
+    slopes: Floats  # (layout, REARRANGEMENTS), as a `Model` has them
+    intercepts: Floats
+
+
+class _Usual(NamedTuple):
+    proportions: Floats
+
+
 class _Scale:
     """Linear where the reference's values lie, and logarithmic beyond."""
 
-    def __init__(self, values: Floats) -> None:
-        low, self._middle, high = np.quantile(values, [0.16, 0.5, 0.84], axis=0).astype(np.float32)
-        self._width = LINEAR_SDS * ((high - low) / 2 + TOLERANCE)
+    def __init__(self, values: Floats, columns: list[int] | slice) -> None:
+        quantiles = np.quantile(values[:, columns], [0.16, 0.5, 0.84], axis=0)
+        low, self._middle, high = quantiles.astype(np.float32)
+        self._columns, self._width = columns, LINEAR_SDS * ((high - low) / 2 + TOLERANCE)
+
+    def __len__(self) -> int:
+        return len(self._middle)
 
     def __call__(self, values: Floats) -> Floats:
-        return np.asarray(np.arcsinh((values - self._middle) / self._width, dtype=np.float32))
+        moves = values[:, self._columns] - self._middle
+        return np.asarray(np.arcsinh(moves / self._width, dtype=np.float32))
 
 
 class Rehearsal:
     def __init__(
-        self, images: Images, specimens: Sequence[Hypothesis], fine_detail: bool = True
+        self, images: Images, specimens: Sequence[Hypothesis], fits: Fits, fine_detail: bool = True
     ) -> None:
         self.distinct = min(ROWS, len(images.traits))
         self._images = images = images.take(np.arange(ROWS) % self.distinct)
         self._columns = [AT[name] for name in (INDEPENDENT if fine_detail else COARSE)]
-        self._layout_columns = slice(None if fine_detail else PATTERN_COEFFICIENTS)
-        self._trait_scale = _Scale(images.traits[:, self._columns])
-        self._layout_scale = _Scale(_layout(images)[:, self._layout_columns])
+        self.scaled = _Scale(images.traits, self._columns)
+        self._layout_scale = _Scale(
+            _layout(images), slice(None if fine_detail else PATTERN_COEFFICIENTS)
+        )
         self.usual = self.model()
         self.specimens, self.faults = specimens, (*specimens, *REARRANGEMENTS)
-        samples = np.stack([self.scaled(imagined_traits(images.traits, f)) for f in specimens])
-        self._specimens = Densities.fit(samples, self.distinct, RIDGE)
-        self._rearranged = [self.model(fault) for fault in REARRANGEMENTS]
+        self._rehearsed = rehearsed = fits.kept(_Rehearsed, self._rehearse)
+        width = len(self._columns)
+        whitenings = np.zeros((width, len(self.faults), width), np.float32)
+        rows, columns = np.triu_indices(width)
+        whitenings[rows, :, columns] = rehearsed.whitenings
+        self._densities = Densities(whitenings, rehearsed.centres, rehearsed.log_scales)
         # Some sound images look soft, dark or turned. They are part of what is usual.
-        self._proportions = proportions(self._logs(self.usual.features))
-
-    def scaled(self, traits: Floats) -> Floats:
-        return self._trait_scale(traits[:, self._columns])
+        (self._proportions,) = fits.kept(
+            _Usual, lambda: _Usual(proportions(self._logs(self.usual.features)))
+        )
 
     def features(self, images: Images) -> Features:
-        layout = self._layout_scale(_layout(images)[:, self._layout_columns])
-        return Features(self.scaled(images.traits), layout)
+        return Features(images, self.scaled, self._layout_scale)
 
     def logs(self, features: Features) -> tuple[Floats, Floats]:
         """Log densities with each of `faults` (images, faults), and with none (images,)."""
@@ -113,7 +141,7 @@ class Rehearsal:
         images = reduce(imagined, faults, self._images)
         features = self.features(images)
         density = Densities.fit(features.traits[None], self.distinct, RIDGE)
-        slope, intercept = np.zeros(features.layout.shape[1], np.float32), 0.0
+        slope, intercept = np.zeros(len(self._layout_scale), np.float32), 0.0
         if any(fault.rearranges for fault in faults):
             slope, intercept = self._discriminant(features.layout)
         return Model(faults, images, features, density, slope, intercept)
@@ -123,10 +151,20 @@ class Rehearsal:
         centred = np.vstack([features - features.mean(axis=0) for features in sets])
         return Densities.fit(centred[None], self.distinct, RIDGE).whitenings[:, 0]
 
+    def _rehearse(self) -> _Rehearsed:
+        traits, rearranged = self._images.traits, [self.model(fault) for fault in REARRANGEMENTS]
+        samples = [self.scaled(imagined_traits(traits, f, self.distinct)) for f in self.specimens]
+        samples += [model.features.traits for model in rearranged]
+        whitenings, centres, log_scales = Densities.fit(np.stack(samples), self.distinct, RIDGE)
+        rows, columns = np.triu_indices(len(self._columns))
+        slopes = np.column_stack([model.slope for model in rearranged])
+        intercepts = np.array([model.intercept for model in rearranged], np.float32)
+        return _Rehearsed(whitenings[rows, :, columns], centres, log_scales, slopes, intercepts)
+
     def _logs(self, features: Features) -> Floats:
-        rearranged = (model.log(features) for model in self._rearranged)
-        specimens = self._specimens.log(features.traits)
-        return np.column_stack([self.usual.log(features), specimens, *rearranged])
+        logs, rehearsed = self._densities.log(features.traits), self._rehearsed
+        logs[:, len(self.specimens) :] += features.layout @ rehearsed.slopes + rehearsed.intercepts
+        return np.column_stack([self.usual.log(features), logs])
 
     def _discriminant(self, layout: Floats) -> tuple[Floats, float]:
         """Fisher's, on the coefficients that move beyond chance: the rest would only add noise."""

@@ -17,6 +17,7 @@ from driftguard.diagnosis.camera.weighing import BARS, Case, Views
 from driftguard.diagnosis.cause import Cause, CauseKind, Fault
 from driftguard.diagnosis.exact import ExactRules, Fact, Mask, concerned
 from driftguard.diagnosis.traits import Floats
+from driftguard.stats.fits import Fits
 from driftguard.stats.sample import Sample
 
 MOST_JUDGED = 48  # frames of a window
@@ -52,8 +53,13 @@ class Findings:
     covered: Mask | None = None  # the cells of the layout that an obstruction hides
 
 
+class _Health(NamedTuple):
+    correction: Floats
+
+
 class Detector:
-    def __init__(self, reference: Sample, lessons: Lessons) -> None:
+    def __init__(self, reference: Sample, lessons: Lessons, fits: Fits | None = None) -> None:
+        self._fits = fits or Fits()
         self._sample, (self._rehearsed, added_from) = reference, lessons
         added = np.arange(len(reference) if added_from is None else added_from, len(reference))
         self._precedents = Precedents(reference, added) if len(added) >= LOOKALIKES else None
@@ -62,6 +68,9 @@ class Detector:
         self.has_fixed_view = has_fixed_view(
             self._reference.healthy(self._reference.outlined).frames
         )
+
+    def fit_ahead(self) -> None:
+        _ = self._correction
 
     def examine(self, batch: Sample, history: History | None = None) -> Findings:
         facts = self._exact.find(batch)
@@ -90,7 +99,10 @@ class Detector:
 
     @cached_property
     def _correction(self) -> Floats:
-        return rehearse_health(self._sample.blocks) if self._rehearsed is None else self._rehearsed
+        if self._rehearsed is not None:
+            return self._rehearsed
+        blocks = self._sample.blocks
+        return self._fits.kept(_Health, lambda: _Health(rehearse_health(blocks))).correction
 
     def _live(self, batch: Sample, facts: list[Fact]) -> Sample | None:
         """The frames that the exact rules leave, unless they are only the edges of an outage."""
