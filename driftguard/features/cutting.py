@@ -32,7 +32,7 @@ class Recipe:
     keep_pixels: bool
     cuts: dict[str, Callable[[Any], Any]]  # by block's column
     measured: tuple[FeatureBlock, ...]  # the other blocks are left to the scoring process
-    keep_views: bool  # all of them, because some are measured there
+    for_card: bool  # which measures the views, and so needs them all
     pillow: PillowSetup = field(default_factory=PillowSetup.current)
 
 
@@ -75,6 +75,7 @@ def cut(recipe: Recipe, inputs: Iterable[Input]) -> Cut:
     views: list[Views] = []
     cuts: dict[str, list[Any]] = {column: [] for column in recipe.cuts}
     skipped, close_ups = {}, {}
+    lean = recipe.for_card and not recipe.measured
     for at, content in enumerate(map(read, inputs)):
         if isinstance(content, str):
             skipped[at] = content
@@ -88,7 +89,7 @@ def cut(recipe: Recipe, inputs: Iterable[Input]) -> Cut:
             skipped[at] = str(reason)
             continue
         image = without_areas(image, recipe.ignore)
-        views.append(cut_views(image, recipe.tiles, recipe.ignore, recipe.keep_pixels))
+        views.append(cut_views(image, recipe.tiles, recipe.ignore, recipe.keep_pixels, lean=lean))
         digest = views[-1].digest
         if recipe.keep_pixels and is_sampled(digest) and digest not in close_ups:
             close_ups[digest] = CloseUp.of(image)
@@ -122,7 +123,7 @@ def _measured(recipe: Recipe, images: Cut) -> Cut:
     blocks = {block.column: block.measure(chunk) for block in recipe.measured if block.measure}
     return replace(
         images,
-        views=images.views if recipe.keep_views else images.views.for_the_network(),
+        views=images.views if recipe.for_card else images.views.for_the_network(),
         blocks=blocks,
         cuts={column: each for column, each in images.cuts.items() if column not in blocks},
     )

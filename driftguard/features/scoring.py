@@ -1,10 +1,10 @@
 """From images to scores: streamed, in parallel, in bounded memory."""
 
-from collections.abc import Iterable, Iterator, Sized
+from collections.abc import Callable, Iterable, Iterator, Sized
 from concurrent.futures import Executor, ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from dataclasses import replace
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import chain, groupby, islice
 from typing import Any, NamedTuple
 
@@ -18,6 +18,7 @@ from driftguard.features import logged, parallel, ready_made
 from driftguard.features.blocks import content
 from driftguard.features.blocks.block import Chunk, FeatureBlock
 from driftguard.features.blocks.registry import BLOCKS
+from driftguard.features.card.measures import CardMeasures
 from driftguard.features.cutting import Cut, Recipe
 from driftguard.features.embedder import Embedder
 from driftguard.features.fingerprint import SIGNATURE, Fingerprint
@@ -34,8 +35,11 @@ from driftguard.uen.devices import resolve_device
 from driftguard.uen.inference import SignatureReader
 from driftguard.uen.weights import Weights
 
-CPU_CHUNK = 32
-GPU_CHUNK = 512
+# In views. A card needs many to be worth each call, and one chunk ready while it runs another.
+CPU_CHUNK = 96
+GPU_CHUNK = 4096
+GPU_THREADS = 2
+READY_MADE_CHUNK = 512
 # Small buffers that live on pin the freed memory around them, so they are copied into large ones.
 CHUNKS_PER_BUFFER = 64
 
@@ -82,6 +86,7 @@ class Scorer:
         embedder = None if settings.content is None else Embedder(settings.content, device)
         blocks = [*BLOCKS, *([_content_block(embedder)] if embedder else [])]
         self._blocks = [block for block in blocks if block.measure]
+        self._card = _card(device)
         self.fingerprint = Fingerprint(
             signature=SIGNATURE,
             weights=weights.origin,
@@ -97,11 +102,8 @@ class Scorer:
         items = find_images(images)
         tables, seen, file_times = [], 0, False
         skipped: dict[int, Skipped] = {}
-        columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-        bar = Progress(*columns, console=Console(stderr=True), transient=True, disable=not progress)
         total = len(items) if isinstance(items, Sized) else None
-        task = bar.add_task("Scoring", total=total)
-        with bar:
+        with _progress_bar(total) if progress else nullcontext(lambda _: None) as show:
             for number, chunk in enumerate(self._chunks(items, total), 1):
                 tables.append(chunk.table)
                 if number % CHUNKS_PER_BUFFER == 0:
@@ -110,7 +112,7 @@ class Scorer:
                 skipped |= {seen + position: image for position, image in chunk.skipped.items()}
                 seen += len(chunk.table) + len(chunk.skipped)
                 file_times |= chunk.file_times
-                bar.update(task, completed=seen)
+                show(seen)
         return Scores(
             ScoreTable.concat(tables),
             self.fingerprint,
@@ -123,7 +125,7 @@ class Scorer:
     def _chunks(self, items: Iterable[Item], total: int | None) -> Iterator[_Scored]:
         for ready, run in groupby(items, lambda item: item.scored is not None):
             if ready:
-                yield from map(self._gather, parallel.batched(run, GPU_CHUNK))
+                yield from map(self._gather, parallel.batched(run, READY_MADE_CHUNK))
             else:
                 yield from self._chunks_of_pixels(run, total)
 
@@ -144,18 +146,16 @@ class Scorer:
         return _Scored(table, skipped, file_times)
 
     def _chunks_of_pixels(self, items: Iterable[Item], total: int | None) -> Iterator[_Scored]:
-        size = CPU_CHUNK if self._reader.device.type == "cpu" else GPU_CHUNK
-        with (
-            _model_threads() as threads,
-            closing(cut_in_order(self._recipe(), items, total)) as cut,
-        ):
-            chunks = _in_chunks(cut, size)
+        on_cpu = self._reader.device.type == "cpu"
+        size, count = (CPU_CHUNK, parallel.worker_count()) if on_cpu else (GPU_CHUNK, GPU_THREADS)
+        tasks = cut_in_order(self._recipe(), items, total)
+        with _model_threads(count) as threads, closing(tasks):
             yield from parallel.map_ahead(
-                threads, self._score_chunk, chunks, parallel.worker_count()
+                threads, self._score_chunk, _in_chunks(tasks, size), count
             )
 
     def _recipe(self) -> Recipe:
-        settings = self._settings
+        settings, on_card = self._settings, self._card.columns if self._card else ()
         return Recipe(
             settings.tiles,
             tuple(settings.ignore),
@@ -163,8 +163,8 @@ class Scorer:
             settings.max_pixels,
             settings.keep_pixels,
             cuts={block.column: block.cut for block in self._blocks if block.cut},
-            measured=tuple(block for block in self._blocks if not block.needs_model),
-            keep_views=False,
+            measured=tuple(b for b in self._blocks if not (b.needs_model or b.column in on_card)),
+            for_card=bool(on_card),
         )
 
     def _score_chunk(self, tasks: list[Done]) -> _Scored:
@@ -185,9 +185,10 @@ class Scorer:
 
     def _table(self, items: list[Item], cut: Cut) -> ScoreTable:
         views, chunk = cut.views, Chunk(cut.views, cut.cuts, self._reader)
+        measured = cut.blocks | (self._card(views) if self._card else {})
         blocks = {
-            block.column: cut.blocks[block.column]
-            if block.column in cut.blocks
+            block.column: measured[block.column]
+            if block.column in measured
             else block.measure(chunk)
             for block in self._blocks
             if block.measure
@@ -205,7 +206,8 @@ def _in_chunks(tasks: Iterable[Done], size: int) -> Iterator[list[Done]]:
     chunk, count = [], 0
     for task in tasks:
         chunk.append(task)
-        if (count := count + len(task.items)) >= size:
+        count += len(task.items) + len(task.cut.views.tiles)
+        if count >= size:
             yield chunk
             chunk, count = [], 0
     if chunk:
@@ -213,11 +215,19 @@ def _in_chunks(tasks: Iterable[Done], size: int) -> Iterator[list[Done]]:
 
 
 @contextmanager
-def _model_threads() -> Iterator[Executor]:
+def _progress_bar(total: int | None) -> Iterator[Callable[[int], None]]:
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task("Scoring", total=total)
+        yield lambda done: bar.update(task, completed=done)
+
+
+@contextmanager
+def _model_threads(count: int) -> Iterator[Executor]:
     """Threads that each run torch on one core: its own threads stall when a core is taken."""
     reuse_freed_memory()
     callers_threads = torch.get_num_threads()
-    threads = ThreadPoolExecutor(parallel.worker_count(), initializer=_use_one_thread)
+    threads = ThreadPoolExecutor(count, initializer=_use_one_thread)
     try:
         yield threads
     finally:
@@ -235,6 +245,11 @@ def _content_block(embedder: Embedder) -> FeatureBlock:
     return replace(
         content.BLOCK, cut=content.prepare, measure=lambda chunk: embedder(chunk.cuts[column])
     )
+
+
+@cache
+def _card(device: torch.device) -> CardMeasures | None:
+    return CardMeasures(device) if device.type == "cuda" else None
 
 
 @lru_cache(maxsize=4)

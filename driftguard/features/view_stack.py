@@ -8,13 +8,13 @@ from typing import Any, overload
 import numpy as np
 from numpy.typing import NDArray
 
-from driftguard.features.views import Pixels, Views
+from driftguard.features.views import MOSAIC, OUTLINE, OVERVIEW, Pixels, Views
 from driftguard.uen.geometry import VIEW
 
 
 @dataclass(frozen=True)
 class ViewStack(Sequence[Views]):
-    """Each field of `Views`, with a row for each image."""
+    """Each field of `Views`, with a row for each image that has it."""
 
     width: NDArray[np.int32]
     height: NDArray[np.int32]
@@ -31,16 +31,16 @@ class ViewStack(Sequence[Views]):
     def of(cls, views: Sequence[Views]) -> "ViewStack":
         if isinstance(views, ViewStack):
             return views
-        tiles = [each.tiles for each in views if each.tiles is not None]
+        tiles = [tile for each in views if each.tiles is not None for tile in each.tiles]
         return cls(
             np.array([each.width for each in views], np.int32),
             np.array([each.height for each in views], np.int32),
-            np.array([each.thumbnail for each in views]),
-            np.concatenate([np.empty((0, VIEW, VIEW, 3), np.uint8), *tiles]),
+            _stacked([each.thumbnail for each in views], VIEW, VIEW, 3),
+            _stacked(tiles, VIEW, VIEW, 3),
             np.array([0 if each.tiles is None else len(each.tiles) for each in views], np.intp),
-            np.array([each.overview for each in views]),
-            np.array([each.blocks for each in views]),
-            np.array([each.outline for each in views]),
+            _stacked([each.overview for each in views], OVERVIEW, OVERVIEW, 3),
+            _stacked([each.blocks for each in views], MOSAIC, MOSAIC),
+            _stacked([each.outline for each in views], OUTLINE, OUTLINE),
             np.array([each.digest for each in views], np.int64),
             [each.preview for each in views],
         )
@@ -76,6 +76,10 @@ class ViewStack(Sequence[Views]):
             int(self.digest[row]),
             self.preview[row],
         )
+
+
+def _stacked(views: list[Pixels], *shape: int) -> Pixels:
+    return np.array([view for view in views if view.size], np.uint8).reshape(-1, *shape)
 
 
 def joined(parts: Sequence[Any]) -> Any:

@@ -16,6 +16,7 @@ OVERVIEW = 96
 OUTLINE = 96
 BLOCK_SIDE = 16
 BLOCKS_PER_SIDE = 8
+MOSAIC = BLOCKS_PER_SIDE * BLOCK_SIDE
 JPEG_GRID = 8
 PREVIEW_SIDE = 128
 # Beyond this, a frame is sampled before it is averaged.
@@ -26,6 +27,7 @@ IGNORED_COLOR = "gray"
 
 Area = tuple[float, float, float, float]  # left, top, right, bottom, as shares of the frame
 Pixels = NDArray[np.uint8]
+_NOTHING = np.empty(0, np.uint8)
 
 
 class Views(NamedTuple):
@@ -48,32 +50,55 @@ def without_areas(image: Image.Image, ignore: Sequence[Area]) -> Image.Image:
     return image
 
 
-def cut_views(image: Image.Image, tiles: int, ignore: Sequence[Area], preview: bool) -> Views:
-    """Views of an RGB or L image. Tiles keep clear of the areas in `ignore`."""
+def cut_views(
+    image: Image.Image, tiles: int, ignore: Sequence[Area], preview: bool, *, lean: bool = False
+) -> Views:
+    """Views of an RGB or L image. Tiles keep clear of the areas in `ignore`.
+
+    If `lean`, the overview, blocks and outline are empty where they follow from the thumbnail.
+    """
     width, height = image.size
     if min(image.size) < VIEW:
         image = image.resize((max(width, VIEW), max(height, VIEW)), Image.Resampling.BICUBIC)
 
-    small = _averaged_down(image)
-    thumbnail = _rgb(small.resize((VIEW, VIEW), Image.Resampling.BICUBIC))
-    boxes = _tile_boxes(image.size, tiles, tuple(ignore))
+    is_thumbnail = image.size == (VIEW, VIEW)
+    # A copy, because saving is not thread-safe, and the caller may give one image twice.
+    small = image.copy() if is_thumbnail else _averaged_down(image)
+    thumbnail = _rgb(
+        small if is_thumbnail else small.resize((VIEW, VIEW), Image.Resampling.BICUBIC)
+    )
     blocks = _blocks(image)
     digest = hashlib.sha256(thumbnail.tobytes() + blocks.tobytes()).digest()
+    if lean and is_thumbnail:
+        overview = blocks = outline = _NOTHING
+    else:
+        overview = _rgb(image.resize((OVERVIEW, OVERVIEW), Image.Resampling.NEAREST))
+        outline = _pixels(small.convert("L").resize((OUTLINE, OUTLINE), Image.Resampling.BILINEAR))
     return Views(
         width,
         height,
         thumbnail,
-        None if image.size == (VIEW, VIEW) else np.stack([_rgb(image.crop(b)) for b in boxes]),
-        _rgb(image.resize((OVERVIEW, OVERVIEW), Image.Resampling.NEAREST)),
+        None if is_thumbnail else _tiles(image, tiles, ignore),
+        overview,
         blocks,
-        np.asarray(small.convert("L").resize((OUTLINE, OUTLINE), Image.Resampling.BILINEAR)),
+        outline,
         int.from_bytes(digest[:8], signed=True),
         _jpeg(small) if preview else None,
     )
 
 
+def _tiles(image: Image.Image, count: int, ignore: Sequence[Area]) -> Pixels:
+    return np.array([_rgb(image.crop(b)) for b in _tile_boxes(image.size, count, tuple(ignore))])
+
+
 def _rgb(image: Image.Image) -> Pixels:
-    return np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
+    return _pixels(image if image.mode == "RGB" else image.convert("RGB"))
+
+
+def _pixels(image: Image.Image) -> Pixels:
+    """Half the time of `np.asarray`, for an image this small."""
+    shape = (image.height, image.width, 3) if image.mode == "RGB" else (image.height, image.width)
+    return np.frombuffer(image.tobytes(), np.uint8).reshape(shape)
 
 
 def _averaged_down(image: Image.Image) -> Image.Image:
@@ -93,20 +118,20 @@ def _jpeg(image: Image.Image) -> bytes:
 
 
 def _blocks(image: Image.Image) -> Pixels:
-    rows = _block_lines(image.height)
+    rows = block_lines(image.height)
     if image.height <= MAX_CONVERTED_HEIGHT:
-        luma = np.asarray(image.convert("L")).take(rows, axis=0)
+        luma = _pixels(image.convert("L")).take(rows, axis=0)
     else:
         strips = (
             image.crop((0, top, image.width, top + BLOCK_SIDE))
             for top in rows[::BLOCK_SIDE].tolist()
         )
-        luma = np.concatenate([np.asarray(strip.convert("L")) for strip in strips])
-    return luma.take(_block_lines(image.width), axis=1)
+        luma = np.concatenate([_pixels(strip.convert("L")) for strip in strips])
+    return luma.take(block_lines(image.width), axis=1)
 
 
 @lru_cache(maxsize=1024)
-def _block_lines(length: int) -> NDArray[np.intp]:
+def block_lines(length: int) -> NDArray[np.intp]:
     starts = np.linspace(0, (length - BLOCK_SIDE) // JPEG_GRID, BLOCKS_PER_SIDE).round() * JPEG_GRID
     return (starts[:, None] + np.arange(BLOCK_SIDE)).astype(np.intp).ravel()
 

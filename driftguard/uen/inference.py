@@ -16,8 +16,8 @@ from driftguard.uen.network import UEN
 from driftguard.uen.signature import HEATMAP_SIDE, summarize
 
 # On a CPU, smaller steps are mostly overhead, and larger ones leave the cache.
-CPU_BATCH = 96
-CPU_LIKELIHOOD_PIXELS = 8192
+CPU_BATCH = 48
+CPU_LIKELIHOOD_PIXELS = 4096
 GPU_BATCH = 4096
 
 

@@ -3,6 +3,7 @@
 import hashlib
 import json
 from dataclasses import dataclass, field
+from functools import cache, cached_property
 from importlib import resources
 from pathlib import Path
 
@@ -31,8 +32,7 @@ class Weights:
             return name_or_location
         name = public_name(str(name_or_location))
         if name in SHIPPED:
-            shipped = resources.files("driftguard.uen") / "shipped" / f"{name}.safetensors"
-            return cls(shipped.read_bytes(), name)
+            return _shipped(name)
         try:
             return cls(read_bytes(name_or_location), Path(name).name)
         except FileNotFoundError:
@@ -44,7 +44,7 @@ class Weights:
     def shipped(self) -> bool:
         return self.origin in SHIPPED and self == Weights.read(self.origin)
 
-    @property
+    @cached_property
     def sha256(self) -> str:
         return hashlib.sha256(self.content).hexdigest()
 
@@ -72,6 +72,12 @@ class Weights:
         return DriftguardError(
             f"{self.origin} is damaged, or is not a weights file made by `driftguard train`."
         )
+
+
+@cache  # a monitor asks for each of its references
+def _shipped(name: str) -> Weights:
+    file = resources.files("driftguard.uen") / "shipped" / f"{name}.safetensors"
+    return Weights(file.read_bytes(), name)
 
 
 def save_weights(network: UEN, location: str | Path) -> None:

@@ -1,5 +1,7 @@
 """Sharpness, noise, compression and size, from native patches that reach from edge to edge."""
 
+from functools import cache
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -30,19 +32,26 @@ DETAIL = {
 
 _DCT_1D = np.cos(np.pi * np.outer(range(JPEG_GRID), np.arange(JPEG_GRID) + 0.5) / JPEG_GRID)
 _DCT_1D /= np.linalg.norm(_DCT_1D, axis=1, keepdims=True)
-_DCT = np.kron(_DCT_1D, _DCT_1D).T.astype(np.float32)
+DCT = np.kron(_DCT_1D, _DCT_1D).T.astype(np.float32, order="C")
 _ROW, _COLUMN = np.divmod(np.arange(JPEG_GRID**2), JPEG_GRID)
 _BAND = np.digitize(np.hypot(_ROW, _COLUMN), [0.5, 1.5, 2.9, 4.3, 5.7, 7.2]) - 1
 _GROUPS = np.array([*(band == _BAND for band in range(6)), _COLUMN > _ROW, _ROW > _COLUMN])
-_AVERAGE_BY_GROUP = (_GROUPS / _GROUPS.sum(axis=1, keepdims=True)).T.astype(np.float32)
-_ROUNDING_VARIANCE = np.float32(1 / 12)
+AVERAGE_BY_GROUP = (_GROUPS / _GROUPS.sum(axis=1, keepdims=True)).T.astype(np.float32)
+ROUNDING_VARIANCE = np.float32(1 / 12)
 # Beyond this many grey levels a difference is an edge, which would drown any ripple.
-_RIPPLE_CAP = 12
+RIPPLE_CAP = 12
+# The orders of difference in which each is looked for, and its periods in pixels.
+RIPPLES = {
+    "ripple_2": ((1, 3), (2,)),
+    "ripple_3_to_4": ((2,), (2.5, 3, 3.5, 4)),
+    "ripple_5_to_6": ((2,), (5, 6)),
+    "ripple_8": ((3,), (JPEG_GRID,)),
+}
 
 
 def thumbnail_luma(chunk: Chunk) -> Floats:
-    thumbnails = chunk.stack.thumbnail.astype(np.float32)
-    luma: Floats = (thumbnails * LUMA).sum(axis=-1)
+    red, green, blue = np.moveaxis(chunk.stack.thumbnail, -1, 0)
+    luma: Floats = red * LUMA[0] + green * LUMA[1] + blue * LUMA[2]
     return luma
 
 
@@ -68,18 +77,19 @@ def _spectra(chunk: Chunk) -> tuple[dict[str, NDArray[np.floating]], Floats]:
     """Measures from the spectra of JPEG-aligned 8x8 cells, and a map of their sharpness."""
     mosaics = chunk.stack.blocks
     count, side = len(mosaics), BLOCKS_PER_SIDE * BLOCK_SIDE // JPEG_GRID
-    cells = mosaics.reshape(count, side, JPEG_GRID, side, JPEG_GRID).swapaxes(2, 3)
+    lines = mosaics.view(np.uint64).reshape(count, side, JPEG_GRID, side)  # each of one cell
+    cells = np.ascontiguousarray(lines.swapaxes(2, 3)).view(np.uint8)
     # In products this small, BLAS starts no threads of its own to spin beside the workers.
-    spectra = cells.reshape(-1, 32, JPEG_GRID**2).astype(np.float32) @ _DCT
+    spectra = cells.reshape(-1, 32, JPEG_GRID**2).astype(np.float32) @ DCT
     power = np.square(spectra).reshape(count, side**2, -1)
-    log_amplitude = np.log(power @ _AVERAGE_BY_GROUP + _ROUNDING_VARIANCE) / 2
+    log_amplitude = np.log(power @ AVERAGE_BY_GROUP + ROUNDING_VARIANCE) / 2
     # (images, 8, cells): six bands from coarse to fine, then across and down.
     by_group = np.ascontiguousarray(log_amplitude.swapaxes(1, 2))
     level = by_group.mean(axis=2)
     ordered = np.sort(by_group[:, :6], axis=2)
     # Blur shows on edges; flat cells have nothing to lose.
     edges = ordered[:, :, -(side**2) // 8 :].mean(axis=2)
-    empty = ((power < 0.5).astype(np.float32) @ _AVERAGE_BY_GROUP).mean(axis=1)
+    empty = ((power < 0.5).astype(np.float32) @ AVERAGE_BY_GROUP).mean(axis=1)
     return {
         **{f"band_{band}": level[:, band] for band in range(6)},
         **{f"falloff_{band}": edges[:, band + 1] - edges[:, band] for band in range(5)},
@@ -121,31 +131,35 @@ def _ripples(mosaics: NDArray[np.uint8]) -> dict[str, NDArray[np.floating]]:
         steps[:, :, direction] = np.moveaxis(
             lines.reshape(count, BLOCKS_PER_SIDE, BLOCK_SIDE, -1), 2, 0
         )
-    cap = np.full(steps.shape[1:], _RIPPLE_CAP, np.int16)
+    cap = np.full(steps.shape[1:], RIPPLE_CAP, np.int16)
     roughness = []
     for _ in range(3):
         steps = np.diff(steps, axis=0)
         size = np.abs(steps)
         mean = np.einsum("...i->...", np.minimum(size, cap, out=size)) / np.float32(steps.shape[-1])
         roughness.append(np.log(mean + 0.2).reshape(len(steps), count, -1).transpose(1, 2, 0))
-    first, second, third = roughness
     return {
-        "ripple_2": np.maximum(_ripple(first, [2]), _ripple(third, [2])),
-        "ripple_3_to_4": _ripple(second, [2.5, 3, 3.5, 4]),
-        "ripple_5_to_6": _ripple(second, [5, 6]),
-        "ripple_8": _ripple(third, [JPEG_GRID]),
+        name: np.max([_ripple(roughness[order - 1], periods) for order in orders], axis=0)
+        for name, (orders, periods) in RIPPLES.items()
     }
 
 
-def _ripple(roughness: NDArray[np.floating], periods: list[float]) -> NDArray[np.floating]:
+def _ripple(roughness: NDArray[np.floating], periods: tuple[float, ...]) -> NDArray[np.floating]:
     """Of the strongest period in the median strip. `roughness` is (images, strips, lines)."""
-    lines = np.arange(roughness.shape[2]) - (roughness.shape[2] - 1) / 2
-    waves = np.exp(2j * np.pi * lines[:, None] / periods) / len(lines)
-    # A strip's level and slope are no ripple.
-    waves -= waves.mean(axis=0) + np.outer(lines, lines @ waves) / (lines @ lines)
-    amplitudes = np.sort(np.abs(roughness @ waves.astype(np.complex64)), axis=1)[:, BLOCKS_PER_SIDE]
-    strongest: NDArray[np.floating] = np.log(amplitudes.max(axis=1) + 0.01)
+    amplitudes = np.abs(roughness @ waves(roughness.shape[2], periods))
+    medians = np.sort(amplitudes, axis=1)[:, BLOCKS_PER_SIDE]
+    strongest: NDArray[np.floating] = np.log(medians.max(axis=1) + 0.01)
     return strongest
+
+
+@cache
+def waves(count: int, periods: tuple[float, ...]) -> NDArray[np.complex64]:
+    """(lines, periods)."""
+    lines = np.arange(count) - (count - 1) / 2
+    plain = np.exp(2j * np.pi * lines[:, None] / periods) / count
+    # A strip's level and slope are no ripple.
+    plain -= plain.mean(axis=0) + np.outer(lines, lines @ plain) / (lines @ lines)
+    return np.asarray(plain, np.complex64)
 
 
 def _log_step(luma: Floats, axis: int) -> Floats:

@@ -36,11 +36,11 @@ def _measure(chunk: Chunk) -> Floats:
 def _tone(overview: NDArray[np.uint8]) -> dict[str, NDArray[np.floating]]:
     channels = np.ascontiguousarray(overview).reshape(len(overview), 3, OVERVIEW**2)
     red, green, blue = channels.astype(np.uint16).transpose(1, 0, 2)
-    luma = np.sort((77 * red + 150 * green + 29 * blue + 128) >> 8, axis=1)
+    luma = _sorted((77 * red + 150 * green + 29 * blue + 128) >> 8)
     saturation = channels.max(axis=1) - channels.min(axis=1)
     mean = channels.sum(axis=2, dtype=np.uint32) / OVERVIEW**2
     brightest = channels.max(axis=2).astype(np.float32)
-    darkest, shadows, median, highlights = luma[:, _ranks(0.001, 0.1, 0.5, 0.9)].T
+    darkest, shadows, median, highlights = luma[:, ranks(0.001, 0.1, 0.5, 0.9)].T
     return {
         "brightness": (mean * LUMA).sum(axis=1),
         "log_contrast": np.log1p(luma[:, 4::8].std(axis=1)),
@@ -56,11 +56,16 @@ def _tone(overview: NDArray[np.uint8]) -> dict[str, NDArray[np.floating]]:
         "highlight_red_cast": brightest[:, 0] - brightest[:, 1],
         "highlight_blue_cast": brightest[:, 2] - brightest[:, 1],
         "saturation": saturation.sum(axis=1, dtype=np.uint32) / OVERVIEW**2,
-        "least_saturation": np.sort(saturation.astype(np.uint16), axis=1)[:, _ranks(0.1)[0]],
+        "least_saturation": _sorted(saturation)[:, ranks(0.1)[0]],
     }
 
 
-def _ranks(*quantiles: float) -> list[int]:
+def _sorted(levels: NDArray[np.unsignedinteger]) -> NDArray[np.uint8]:
+    """The stable sort of bytes is a radix sort, six times as quick as the default."""
+    return np.sort(levels.astype(np.uint8, copy=False), axis=1, kind="stable")
+
+
+def ranks(*quantiles: float) -> list[int]:
     return [int(quantile * OVERVIEW**2) for quantile in quantiles]
 
 
