@@ -5,11 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 import safetensors.torch
 import torch
-from PIL import Image
 from torch import Tensor, nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
-SIDE = 224
+from benchmarks.decoders import SIDE, resized
+
+__all__ = ["BATCH", "SIDE", "embed", "resized", "resnet18"]
+
 BATCH = 16
 MEAN, SD = torch.tensor([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])[..., None, None]
 
@@ -64,10 +66,6 @@ def _download() -> dict[str, Tensor]:
     return safetensors.torch.load_file(
         hf_hub_download("timm/resnet18.a1_in1k", "model.safetensors")
     )
-
-
-def resized(image: Image.Image) -> np.ndarray:
-    return np.asarray(image.convert("RGB").resize((SIDE, SIDE), Image.Resampling.BILINEAR))
 
 
 @torch.inference_mode()

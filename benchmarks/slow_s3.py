@@ -7,13 +7,25 @@ import socket
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
+
+import psutil
 
 from tests.services import HOST, Bucket, minio_server
 
 
+class SlowBucket(NamedTuple):
+    url: str
+    servers: list[psutil.Process]
+
+    def processor_seconds(self) -> float:
+        """Of MinIO and the relay, which a real store would spend on machines of its own."""
+        return sum(sum(server.cpu_times()[:2]) for server in self.servers)
+
+
 @contextmanager
-def slow_bucket(folder: Path, delay: float) -> Iterator[str]:
-    """The URL of a bucket with the folder's files. Points this process's AWS settings at it."""
+def slow_bucket(folder: Path, delay: float) -> Iterator[SlowBucket]:
+    """A bucket with the folder's files. Points this process's AWS settings at it."""
     os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
     with minio_server() as endpoint, socket.create_server((HOST, 0)) as listener:
         bucket = Bucket(endpoint, "photos")
@@ -27,7 +39,8 @@ def slow_bucket(folder: Path, delay: float) -> Iterator[str]:
         delayed = f"http://{HOST}:{listener.getsockname()[1]}"
         os.environ.update(bucket.environment, AWS_ENDPOINT_URL=delayed)
         try:
-            yield bucket.url
+            minio = [child for child in psutil.Process().children() if child.name() == "minio"]
+            yield SlowBucket(bucket.url, [*minio, psutil.Process(relay.pid)])
         finally:
             relay.kill()
 

@@ -1,13 +1,19 @@
 """The cost of scoring and checking on the CPU. Run it on a quiet Linux machine."""
 
+import statistics
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
 from functools import partial
 from itertools import cycle, islice
 from pathlib import Path
+from typing import NamedTuple
 
+import psutil
 from PIL import Image
 
 import driftguard
@@ -16,41 +22,84 @@ from benchmarks.camera_faults import noise
 from benchmarks.data import argument_parser, print_table, source
 from benchmarks.slow_s3 import slow_bucket
 from benchmarks.timing import decode_alone, decode_and_embed, median_seconds, write_photos
+from driftguard.features.parallel import batched, worker_count
 
 Rows = Iterator[list[str]]
 ON_CPU = driftguard.Settings(device="cpu")
 score = partial(driftguard.score, settings=ON_CPU)
 
-# A process's own high-water mark; getrusage would count its parent's too.
-MEASURED = """
-import re, sys, time, driftguard
-settings = driftguard.Settings(device="cpu")
-driftguard.score([], settings)
-start = time.perf_counter()
-scores = driftguard.score(sys.argv[1], settings)
-peak = re.search(r"VmHWM:\\s+(\\d+)", open("/proc/self/status").read())[1]
-print(time.perf_counter() - start, int(peak) / 1e3, scores.table.arrow.nbytes / 1e6)
+COLD_IMAGES = 10_000
+
+SCORING = """
+import sys, driftguard
+print(driftguard.score(sys.argv[1], driftguard.Settings(device="cpu")).table.arrow.nbytes / 1e6)
+"""
+EMBEDDING = """
+import pathlib, sys
+from benchmarks import resnet, timing
+timing.decode_and_embed(resnet.resnet18(pretrained=False), [*pathlib.Path(sys.argv[1]).iterdir()])
 """
 
 
-def in_new_process(folder: Path) -> list[float]:
-    """Seconds, peak megabytes, and the megabytes of the scores."""
-    return [*map(float, subprocess.check_output([sys.executable, "-c", MEASURED, folder]).split())]
+class Run(NamedTuple):
+    seconds: float  # from the interpreter's start to its end
+    megabytes: float  # the most that it and its workers held together, shared pages counted once
+    output: str
+
+
+def in_new_process(program: str, folder: Path) -> Run:
+    start, peak = time.perf_counter(), 0
+    with psutil.Popen([sys.executable, "-c", program, folder], stdout=subprocess.PIPE) as run:
+        output = ThreadPoolExecutor(1).submit(run.communicate)
+        while not wait([output], timeout=1).done:
+            with suppress(psutil.Error):
+                family = [run, *run.children(recursive=True)]
+                peak = max(peak, sum(each.memory_full_info().pss for each in family))
+    if run.returncode:
+        raise SystemExit(f"The measured program ended with {run.returncode}.")
+    return Run(time.perf_counter() - start, peak / 1e6, output.result()[0].decode())
 
 
 def beside_resnet(data: Path, photos: list[Path], work: Path) -> Rows:
+    score(photos * 3)  # enough to start the workers
     seconds = median_seconds(
         {
             "driftguard": partial(score, photos[0].parent),
             "Decoding alone": partial(decode_alone, photos),
-            "float32 ResNet-18": partial(decode_and_embed, resnet.resnet18(), photos),
-            "bfloat16 ResNet-18": partial(decode_and_embed, resnet.resnet18().bfloat16(), photos),
+            "float32 ResNet-18": partial(decode_and_embed, resnet.resnet18(False), photos),
+            "bfloat16 ResNet-18": partial(
+                decode_and_embed, resnet.resnet18(False).bfloat16(), photos
+            ),
         },
         rounds=5,
     )
     for name, taken in seconds.items():
         ratio = taken / seconds["driftguard"]
-        yield [name, f"{len(photos) / taken:.0f} images/s; {ratio:.2f} times driftguard's time"]
+        figure = f"{len(photos) / taken:.0f} images/s; {ratio:.2f} times driftguard's time"
+        yield [f"{len(photos)} photos, warm: {name}", figure]
+
+
+def from_cold(data: Path, photos: list[Path], work: Path) -> Rows:
+    folder = _linked(photos, COLD_IMAGES, work / "cold")
+    before, peer, after = (in_new_process(each, folder) for each in (SCORING, EMBEDDING, SCORING))
+    ours, case = (before.seconds + after.seconds) / 2, f"{COLD_IMAGES:,} photos, from cold"
+    yield [f"{case}: driftguard", f"{ours:.1f} s; {after.megabytes:.0f} MB"]
+    yield [
+        f"{case}: float32 ResNet-18",
+        f"{peer.seconds:.1f} s; {peer.seconds / ours:.2f} times driftguard's time",
+    ]
+
+
+def small_calls(data: Path, photos: list[Path], work: Path) -> Rows:
+    """As in a monitor's pass."""
+    score(photos * 3)
+
+    def in_calls_of(size: int) -> list[driftguard.Scores]:
+        return [*map(score, batched(photos, size))]
+
+    seconds = median_seconds({n: partial(in_calls_of, n) for n in (len(photos), 50, 10)}, rounds=5)
+    for size in (50, 10):
+        yield [f"Calls of {size}", f"{seconds[len(photos)] / seconds[size]:.0%} of one call's rate"]
 
 
 def large_frames(data: Path, photos: list[Path], work: Path) -> Rows:
@@ -63,23 +112,30 @@ def large_frames(data: Path, photos: list[Path], work: Path) -> Rows:
         "decode": lambda: decode_alone([*folder.iterdir()]),
     }
     seconds = median_seconds(contenders, rounds=3)
-    ratio, peak = seconds["score"] / seconds["decode"], in_new_process(folder)[1]
+    ratio, peak = seconds["score"] / seconds["decode"], in_new_process(SCORING, folder).megabytes
     yield ["12-megapixel JPEGs", f"{ratio:.2f} times the time of decoding alone; {peak:.0f} MB"]
 
 
 def scaling(data: Path, photos: list[Path], work: Path) -> Rows:
-    for count in (10_000, 100_000):
-        seconds, peak, kept = in_new_process(_linked(photos, count, work / str(count)))
-        yield [f"{count:,} photos", f"{seconds:.1f} s; {peak:.0f} MB, of which scores {kept:.0f}"]
+    seconds, peak, kept = in_new_process(SCORING, _linked(photos, 100_000, work / "many"))
+    yield ["100,000 photos", f"{seconds:.0f} s; {peak:.0f} MB, of which scores {float(kept):.0f}"]
 
 
 def from_s3(data: Path, photos: list[Path], work: Path) -> Rows:
-    folder = _linked(photos, 2000, work / "uploaded")
-    with slow_bucket(folder, delay=0.03) as url:
-        seconds = median_seconds({"disk": partial(score, folder), "s3": partial(score, url)}, 3)
+    folder, spent = _linked(photos, 2000, work / "uploaded"), []
+    with slow_bucket(folder, delay=0.03) as bucket:
+
+        def from_bucket() -> None:
+            before = bucket.processor_seconds()
+            score(bucket.url)
+            spent.append(bucket.processor_seconds() - before)
+
+        seconds = median_seconds({"disk": partial(score, folder), "s3": from_bucket}, rounds=5)
+    net = seconds["s3"] - statistics.median(spent[1:]) / worker_count()
     yield [
         "S3, 30 ms added to a request",
-        f"{seconds['disk'] / seconds['s3']:.0%} of the local rate",
+        f"{seconds['disk'] / net:.0%} of the local rate, net of the server's CPU; "
+        f"{seconds['disk'] / seconds['s3']:.0%} gross",
     ]
 
 
@@ -121,15 +177,16 @@ def _linked(files: list[Path], count: int, folder: Path) -> Path:
     return folder
 
 
-CASES = {
-    case.__name__: case
-    for case in (beside_resnet, large_frames, scaling, from_s3, contended, cold_start, verdict)
-}
+TARGETS = (beside_resnet, from_s3, from_cold)
+OTHERS = (small_calls, large_frames, scaling, contended, cold_start, verdict)
+CASES = {case.__name__: case for case in (*TARGETS, *OTHERS)}
 
 
 def main() -> None:
     parser = argument_parser(__doc__)
     parser.add_argument("--cases", nargs="+", choices=CASES, default=list(CASES))
+    targets = [case.__name__ for case in TARGETS]
+    parser.add_argument("--targets", action="store_const", const=targets, dest="cases")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         work = Path(folder)

@@ -4,14 +4,14 @@ import statistics
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from pathlib import Path
 
-from PIL import Image
-
-from benchmarks import resnet
+from benchmarks import decoders, resnet
 from benchmarks.data import source
-from driftguard.features import parallel
+from driftguard.features.model_threads import model_threads
+from driftguard.features.parallel import batched, worker_count
+from driftguard.features.processes import Workers
 from driftguard.images.finding import find_images
 
 
@@ -33,25 +33,20 @@ def median_seconds(contenders: dict[str, Callable[[], object]], rounds: int) -> 
     return {name: statistics.median(seconds[1:]) for name, seconds in times.items()}
 
 
-def on_every_core(
-    work: Callable[[Sequence[Path]], object], files: Sequence[Path], size: int
-) -> None:
-    """Peers get the pool of single-threaded workers that scoring uses: it suits them best too."""
-    with ThreadPoolExecutor(parallel.worker_count()) as pool:
-        deque(pool.map(work, parallel.batched(files, size)), maxlen=0)
+@cache
+def workers() -> Workers:
+    """The peers get the worker processes that scoring has, and its threads for their model."""
+    return Workers(worker_count())
 
 
 def decode_alone(files: Sequence[Path]) -> None:
-    def decode(some: Sequence[Path]) -> None:
-        for file in some:
-            with Image.open(file) as image:
-                image.load()
-
-    on_every_core(decode, files, 4)
+    size = min(32, max(1, len(files) // (8 * worker_count())))
+    deque(workers().map(decoders.decode, batched(files, size)), maxlen=0)
 
 
 def decode_and_embed(network, files: Sequence[Path], batch: int = resnet.BATCH) -> None:
     def embed(some: Sequence[Path]) -> None:
-        resnet.embed(network, [resnet.resized(Image.open(file)) for file in some], batch)
+        resnet.embed(network, workers().call(decoders.decode_and_resize, some), batch)
 
-    on_every_core(embed, files, batch)
+    with model_threads(worker_count()) as threads:
+        deque(threads.map(embed, batched(files, batch)), maxlen=0)

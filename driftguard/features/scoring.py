@@ -1,7 +1,6 @@
 """From images to scores: streamed, in parallel, in bounded memory."""
 
 from collections.abc import Callable, Iterable, Iterator, Sized
-from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import closing, contextmanager, nullcontext
 from dataclasses import replace
 from functools import cache, lru_cache
@@ -22,7 +21,7 @@ from driftguard.features.card.measures import CardMeasures
 from driftguard.features.cutting import Cut, Recipe
 from driftguard.features.embedder import Embedder
 from driftguard.features.fingerprint import SIGNATURE, Fingerprint
-from driftguard.features.processes import reuse_freed_memory
+from driftguard.features.model_threads import model_threads
 from driftguard.features.scores import Scores
 from driftguard.features.settings import Settings
 from driftguard.features.table import ScoreTable
@@ -149,7 +148,7 @@ class Scorer:
         on_cpu = self._reader.device.type == "cpu"
         size, count = (CPU_CHUNK, parallel.worker_count()) if on_cpu else (GPU_CHUNK, GPU_THREADS)
         tasks = cut_in_order(self._recipe(), items, total)
-        with _model_threads(count) as threads, closing(tasks):
+        with model_threads(count) as threads, closing(tasks):
             yield from parallel.map_ahead(
                 threads, self._score_chunk, _in_chunks(tasks, size), count
             )
@@ -220,24 +219,6 @@ def _progress_bar(total: int | None) -> Iterator[Callable[[int], None]]:
     with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
         task = bar.add_task("Scoring", total=total)
         yield lambda done: bar.update(task, completed=done)
-
-
-@contextmanager
-def _model_threads(count: int) -> Iterator[Executor]:
-    """Threads that each run torch on one core: its own threads stall when a core is taken."""
-    reuse_freed_memory()
-    callers_threads = torch.get_num_threads()
-    threads = ThreadPoolExecutor(count, initializer=_use_one_thread)
-    try:
-        yield threads
-    finally:
-        threads.shutdown(cancel_futures=True)
-        torch.set_num_threads(callers_threads)
-
-
-def _use_one_thread() -> None:
-    torch.get_num_threads()  # torch sets a thread up at its first use, which would undo the next
-    torch.set_num_threads(1)
 
 
 def _content_block(embedder: Embedder) -> FeatureBlock:
