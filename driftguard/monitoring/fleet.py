@@ -80,7 +80,8 @@ def monitor_status(
     incidents: dict[str, list[IncidentRow]] = defaultdict(list)
     failure: list[IncidentRow] = []
     for incident in open_incidents(session, name):
-        (failure if incident.kind == "failure" else incidents[incident.segment]).append(incident)
+        of_all = incident.kind == "failure" and not incident.segment
+        (failure if of_all else incidents[incident.segment]).append(incident)
     snoozes = {snooze.segment: snooze.until for snooze in active_snoozes(session, name, now)}
     wanted = [~WindowRow.backfill] + ([] if only is None else [SegmentRow.name == only])
     windows = {window.segment: window for window in latest_windows(session, name, *wanted)}

@@ -1,6 +1,7 @@
 """Reports, the dashboard, metrics and retention."""
 
 import re
+import shutil
 from pathlib import Path
 
 import pandas as pd
@@ -26,6 +27,17 @@ def test_publishing_again_changes_nothing(site):
     assert not site.run().warnings
     assert snapshots(site) == before
     assert report.exists()
+
+
+def test_deleted_reports_are_made_again_as_long_as_their_scores_are_there(site):
+    site.add(20)
+    site.run()
+    first, second = site.history()
+    shutil.rmtree(site.state / "reports")
+    Path(first["scores"]).unlink()
+    assert not site.run().warnings
+    assert [str(path) for path in site.state.glob("reports/*/*")] == [second["report"]]
+    assert len(snapshots(site)) == 2
 
 
 def test_a_report_shows_a_camera_broken_whose_window_ended_later(tmp_path):
@@ -68,6 +80,8 @@ def test_retention_deletes_old_windows_and_no_image_is_taken_again(site):
     site.configure(retention="7d", silence="never")
     site.add(10, at=NOON)
     site.run(NOON + DAY)
+    for day in (3, 5, 7):
+        site.run(NOON + day * DAY)
     site.add(10, at=NOON + 8 * DAY)
     site.run(NOON + 9 * DAY)
     assert [window["window"] for window in site.history()] == [2]

@@ -1,6 +1,8 @@
 """Segments, and the versions of their references."""
 
+import os
 from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 from PIL import ImageOps
@@ -9,6 +11,7 @@ from driftguard.errors import DriftguardError, DriftguardWarning
 from driftguard.features.settings import Settings
 from driftguard.monitoring.ledger.database import Ledger
 from driftguard.monitoring.references.accepting import accepted
+from driftguard.monitoring.references.copies import load_reference
 from driftguard.monitoring.references.versions import Versions
 from driftguard.monitoring.run import run_monitor
 from driftguard.reference.reference import Reference
@@ -137,13 +140,39 @@ def test_a_rebuilt_file_is_a_new_version_and_waiting_images_are_not_lost(site):
     assert site.sql("SELECT count(*) FROM reference_versions") == [(2,)]
 
 
-def test_a_lost_copy_of_the_configured_reference_is_made_again(site):
+@pytest.mark.parametrize("damage", [Path.unlink, lambda path: os.truncate(path, 1000)])
+def test_a_lost_copy_of_the_configured_reference_is_made_again(site, damage):
     site.run()
     (copy,) = site.state.glob("references/*")
-    copy.unlink()
+    damage(copy)
+    load_reference.cache_clear()
     site.add(10)
     assert verdicts(site.run()) == [(1, "ok")]
-    assert copy.exists()
+    assert copy.read_bytes() == (site.folder / "line.ref").read_bytes()
+
+
+def test_a_version_that_is_lost_for_good_stops_only_its_camera_and_loses_no_image(tmp_path):
+    site = Site(tmp_path, pattern="{segment}/**")
+    paths = site.add(10, "east") + site.add(20, "west")
+    site.run()
+    with versions_of(site) as versions:
+        (accepted,) = accept(versions, [2, 3], add=True)
+        os.truncate(versions.location(accepted), 1000)
+    load_reference.cache_clear()
+
+    paths += site.add(10, "east") + site.add(10, "west")
+    outcome = site.run()
+    assert [window.segment for window in outcome.windows] == ["east"]
+    (told,) = outcome.incidents
+    assert (told.segment, told.severity) == ("west", "page")
+    assert "version 2 of the reference is lost" in told.detail
+
+    with versions_of(site) as versions:
+        versions.roll_back("west")
+        with pytest.raises(DriftguardError, match="is lost"):
+            versions.promote("west", 2)
+    assert [change.event for change in site.run().incidents] == ["closed"]
+    assert site.judged_names() == names(paths)
 
 
 def test_accepting_too_little_of_a_varying_camera_brings_a_warning(tmp_path):

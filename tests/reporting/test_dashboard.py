@@ -22,7 +22,8 @@ from playwright.sync_api import expect
 from driftguard.errors import DriftguardError
 from driftguard.images.item import Skipped
 from driftguard.rendering.context import HarmEpisode
-from driftguard.reporting.dashboard import prune_windows, publish_window
+from driftguard.reporting import dashboard as publishing
+from driftguard.reporting.dashboard import Dashboard, prune_windows
 from driftguard.reporting.links import NO_LINKS, Links
 from driftguard.reporting.workspaces import stable_id
 from tests import services
@@ -39,6 +40,10 @@ from tests.reporting.results import (
     impact,
 )
 from tests.reporting.stock_ui import stock_ui
+
+
+def publish_window(workspace, result, window, links=NO_LINKS):
+    publishing.publish_window(Dashboard(workspace, window.monitor), result, window, links)
 
 
 class Monitor:
@@ -346,3 +351,15 @@ def test_another_kind_of_server_is_named_as_such(tmp_path):
 def test_a_bucket_is_refused_as_a_workspace():
     with pytest.raises(DriftguardError, match="folder or an http"):
         publish_window("s3://bucket/workspace", healthy(), context(healthy()))
+
+
+def test_a_fleet_gets_panels_for_its_first_segments_and_snapshots_for_all(tmp_path, monkeypatch):
+    monkeypatch.setattr(publishing, "MOST_SEGMENTS_WITH_PANELS", 2)
+    windows = [context(healthy(), segment) for segment in ("a", "b", "c", "d")]
+    board = Dashboard(str(tmp_path), windows[0].monitor)
+    for window in windows * 2:
+        publishing.publish_window(board, healthy(), window)
+
+    titles = [panel["title"] for panel in json.loads(board.project.read_dashboard())["panels"]]
+    assert {title.partition(":")[0] for title in titles if ":" in title} == {"a", "b"}
+    assert len({key[:13] for key in board.project.snapshots()}) == 4  # each at its own second

@@ -1,5 +1,6 @@
 """Deleting old windows. What was seen is remembered for ever, so nothing is taken again."""
 
+import math
 from datetime import datetime
 from typing import get_args
 
@@ -17,11 +18,15 @@ from driftguard.monitoring.ledger.schema import (
 from driftguard.monitoring.ledger.state_folder import Picture, StateFolder, remove
 
 
-def delete_old_windows(ledger: Ledger, folder: StateFolder, cutoff: datetime) -> int:
+def delete_old_windows(ledger: Ledger, folder: StateFolder, cutoff: datetime, now: datetime) -> int:
     """Those judged before the cutoff, and labels that have waited as long. Counts the windows."""
     query = select(WindowRow.number).filter_by(monitor=folder.monitor)
+    kept = query.where(WindowRow.judged.between(cutoff, now)).order_by(WindowRow.number).limit(1)
     with ledger.begin() as session:
-        numbers = session.scalars(query.where(WindowRow.judged < cutoff)).all()
+        # One that follows a younger one only looks old: its pass had a clock that was behind.
+        first_kept = session.scalar(kept) or math.inf
+        old = session.scalars(query.where(WindowRow.judged < cutoff))
+        numbers = [number for number in old if number < first_kept]
         lock_labels(session, folder.monitor)
         waiting = delete(WaitingLabelRow).filter_by(monitor=folder.monitor)
         session.connection().execute(waiting.where(WaitingLabelRow.received < cutoff))

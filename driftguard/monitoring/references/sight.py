@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
+from time import monotonic
 from typing import TYPE_CHECKING
 
 from driftguard.monitoring.alerting.incidents import Incidents
 from driftguard.monitoring.alerting.messages import plain
 from driftguard.monitoring.config.file import Monitor
 from driftguard.monitoring.ledger.schema import VersionRow
+from driftguard.monitoring.references.copies import LostVersion
 from driftguard.monitoring.references.versions import Versions
 from driftguard.monitoring.windows.evidence import AlertRule
 from driftguard.reference.criteria import DEFAULT_ALPHA
@@ -18,6 +20,8 @@ if TYPE_CHECKING:
     from datetime import datetime
 
     from driftguard.reference.reference import Reference
+
+SECONDS_A_PASS = 30  # a new fleet's references take turns
 
 
 def blind_spot_of(reference: Reference, monitor: Monitor, n_segments: int) -> str | None:
@@ -42,11 +46,17 @@ def prove_sight(versions: Versions, in_use: Mapping[str, VersionRow], now: datet
     # The budget is shared, so a fleet that has doubled may no longer see what it did.
     settings = f"{[getattr(monitor, key) for key in sorted(deciding)]} {len(in_use).bit_length()}"
     by_file: dict[str, str | None] = {}
-    found = []
+    found, until = [], monotonic() + SECONDS_A_PASS
     for segment, version in in_use.items():
         is_new = version.sight_tried_with != settings
         if is_new and version.sha256 not in by_file:
-            by_file[version.sha256] = blind_spot_of(versions.load(version), monitor, len(in_use))
+            if monotonic() > until:
+                continue
+            try:
+                reference = versions.load(version)
+            except LostVersion:  # which is told when its images come
+                continue
+            by_file[version.sha256] = blind_spot_of(reference, monitor, len(in_use))
         if not is_new and (version.blind_spot is None or version.blind_spot_told):
             continue
         with versions.ledger.begin() as session:

@@ -10,10 +10,9 @@ import hashlib
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
-from functools import lru_cache
 from typing import TYPE_CHECKING
 
-from sqlalchemy import func, select
+from sqlalchemy import Select, and_, func, select
 from sqlalchemy.orm import Session
 
 from driftguard.errors import DriftguardError
@@ -21,27 +20,20 @@ from driftguard.monitoring.alerting.incidents import IncidentChange, Incidents
 from driftguard.monitoring.config.file import Config, Monitor
 from driftguard.monitoring.ledger.database import Ledger
 from driftguard.monitoring.ledger.schema import SegmentRow, VersionRow, real_segments, segment_row
-from driftguard.monitoring.ledger.state_folder import StateFolder, exists
+from driftguard.monitoring.ledger.state_folder import StateFolder
+from driftguard.monitoring.references.copies import LostVersion, load_reference, whole_copy
 from driftguard.monitoring.references.files import (
     find_reference_files,
     has_one_per_segment,
     reference_location,
 )
 from driftguard.storage.errors import reaching
-from driftguard.storage.files import read_bytes, write_atomically
+from driftguard.storage.files import write_atomically
 from driftguard.storage.listing import ListedFile
 from driftguard.storage.names import public_name
 
 if TYPE_CHECKING:
     from driftguard.reference.reference import Reference
-
-
-@lru_cache(maxsize=4)
-def load_reference(location: str, device: str) -> Reference:
-    """Cached, since a stored version never changes."""
-    from driftguard.reference.reference import Reference
-
-    return Reference.load(location, device=device)
 
 
 @dataclass
@@ -62,12 +54,11 @@ class Versions:
         return self.folder.reference(version.sha256)
 
     def load(self, version: VersionRow) -> Reference:
-        return load_reference(self.location(version), self.monitor.device)
-
-    def score_alike(self, one: VersionRow, other: VersionRow) -> bool:
-        return not self.load(one).scores.fingerprint.differences(
-            self.load(other).scores.fingerprint
-        )
+        try:
+            return load_reference(self.location(version), self.monitor.device)
+        except DriftguardError:
+            whole_copy(self.folder, self.monitor, version)
+            return load_reference(self.location(version), self.monitor.device)
 
     def get(self, segment: str, number: int | None = None) -> VersionRow:
         """That version, or the one in use."""
@@ -100,19 +91,30 @@ class Versions:
             with self.ledger.begin() as session:
                 known = session.scalars(real_segments(self.monitor.name))
                 files = dict.fromkeys(sorted({*known, *arriving}) or [""], files[""])
-        roster = Roster()
+        with self.ledger.reading() as session:
+            rows = session.execute(_with_versions_in_use(self.monitor.name))
+            known = {row.name: (row.file_stamp, version) for row, version in rows}
+        roster, whole = Roster(), set()
         for segment, file in files.items():
+            stamp, version = known.get(segment, (None, None))
             try:
-                self._follow_file(segment, file)
-                roster.active[segment] = self.get(segment)
+                if version is None or stamp != _stamp(file):
+                    self._follow_file(segment, file)
+                    version = self.get(segment)
+                if segment in arriving and version.sha256 not in whole:
+                    whole_copy(self.folder, self.monitor, version)
+                    whole.add(version.sha256)
+                roster.active[segment] = version
             except DriftguardError as error:
-                if not own_files or isinstance(error, ConnectionError):
+                its_own = own_files or (isinstance(error, LostVersion) and len(files) > 1)
+                if not its_own or isinstance(error, ConnectionError):
                     raise
                 roster.unusable[segment] = str(error)
         return roster
 
     def promote(self, segment: str, number: int) -> VersionRow:
         version = self.get(segment, number)
+        whole_copy(self.folder, self.monitor, version)
         with self.ledger.begin() as session:
             self._promote(session, session.merge(version))
         return version
@@ -122,6 +124,7 @@ class Versions:
         if current.replaced is None:
             raise DriftguardError(f"version {current.number} replaced no other version")
         earlier = self.get(segment, current.replaced)
+        whole_copy(self.folder, self.monitor, earlier)
         with self.ledger.begin() as session:
             self._put_in_use(session, earlier)
         return earlier
@@ -157,7 +160,7 @@ class Versions:
                     "name a file with --out"
                 )
             location = reference_location(self.monitor, version.segment)
-        write_atomically(location, read_bytes(self.location(version)))
+        write_atomically(location, whole_copy(self.folder, self.monitor, version))
         return public_name(location)
 
     def _all(self, session: Session) -> list[tuple[VersionRow, bool]]:
@@ -169,23 +172,17 @@ class Versions:
         ]
 
     def _follow_file(self, segment: str, file: ListedFile) -> None:
-        stamp = f"{file.name} {file.version}"
         with self.ledger.begin() as session:
             known = segment_row(session, self.monitor.name, segment)
-        has_copy = known.file_sha256 and exists(self.folder.reference(known.file_sha256))
-        if known.file_stamp == stamp and has_copy:
-            return
         with reaching(file.name):
             content = file.place.filesystem.cat_file(file.place.path)
         sha256, version = hashlib.sha256(content).hexdigest(), None
         exported = known.version is not None and sha256 == self.get(segment).sha256
         if sha256 != known.file_sha256 and not exported:
             version = self._store(segment, content, _open(content, file.name), file.name)
-        elif not has_copy:  # the ledger has outlived a worker's disk
-            write_atomically(self.folder.reference(sha256), content)
         with self.ledger.begin() as session:
             row = segment_row(session, self.monitor.name, segment)
-            row.file_stamp, row.file_sha256 = stamp, sha256
+            row.file_stamp, row.file_sha256 = _stamp(file), sha256
             if version:
                 self._add(session, version)
 
@@ -224,6 +221,19 @@ class Versions:
         news = f"Version {version.number} of the reference now defines what is normal."
         incidents.close("drift", version.segment, news)
         self.changes += incidents.changes
+
+
+def _with_versions_in_use(monitor: str) -> Select[SegmentRow, VersionRow]:
+    in_use = and_(
+        VersionRow.monitor == SegmentRow.monitor,
+        VersionRow.segment == SegmentRow.name,
+        VersionRow.number == SegmentRow.version,
+    )
+    return select(SegmentRow, VersionRow).where(in_use, SegmentRow.monitor == monitor)
+
+
+def _stamp(file: ListedFile) -> str:
+    return f"{file.name} {file.version}"
 
 
 def _open(content: bytes, name: str) -> Reference:

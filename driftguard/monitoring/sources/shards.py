@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from contextlib import nullcontext
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 from driftguard.images.item import Item
-from driftguard.monitoring.references.versions import load_reference
+from driftguard.monitoring.references.copies import load_reference
 from driftguard.monitoring.sources.arrivals import Readable
 
 if TYPE_CHECKING:
@@ -24,6 +25,7 @@ class Shard:
     reference: str = field(repr=False)  # a file that never changes, so workers may cache it
     device: str
     items: tuple[Item, ...] = field(repr=False)
+    isolated: bool = False  # decode in child processes, however few the images
 
 
 # Gives each shard's `score_shard`, in order. Each is committed as soon as it is given.
@@ -31,15 +33,21 @@ ScoreShards = Callable[[Sequence[Shard]], Iterable["Scores"]]
 
 
 def score_shard(shard: Shard) -> Scores:
+    from driftguard.features.isolation import isolated
     from driftguard.reference.originals import Originals
 
     reference, originals = load_reference(shard.reference, shard.device), Originals()
-    scores = reference.score(originals.watching(shard.items))
+    with isolated() if shard.isolated else nullcontext():
+        scores = reference.score(originals.watching(shard.items))
     return reference.pairing.with_suspects(scores, originals)
 
 
 def score_in_process(shards: Sequence[Shard]) -> Iterable[Scores]:
     return map(score_shard, shards)
+
+
+def in_isolation(score_shards: ScoreShards, shards: Sequence[Shard]) -> Iterable[Scores]:
+    return score_shards([replace(shard, isolated=True) for shard in shards])
 
 
 def in_rounds(images: Iterable[Readable]) -> Iterator[list[list[Readable]]]:

@@ -21,6 +21,8 @@ from driftguard.monitoring.labelling.stored import record_window
 from driftguard.monitoring.ledger.database import Ledger
 from driftguard.monitoring.ledger.schema import (
     ChunkRow,
+    ImageRow,
+    SegmentRow,
     VersionRow,
     WindowRow,
     monitor_row,
@@ -67,13 +69,19 @@ class WindowJudge:
         self._versions = Versions(ledger, config, monitor, now)
         self._n_segments = max(1, n_segments)
         self._waiting = WaitingScores(ledger)
+        chunks = select(ChunkRow.id, ChunkRow.version).filter_by(monitor=monitor.name)
+        waiting = select(ImageRow.segment, ImageRow.backfill).distinct()
+        waiting = waiting.filter_by(monitor=monitor.name, window_number=None)
+        with ledger.reading() as session:
+            self._scored_by = {chunk.id: chunk.version for chunk in session.execute(chunks)}
+            self._with_waiting_images = {tuple(row) for row in session.execute(waiting)}
 
-    def close_windows(self, segment: str, *, only_backfill: bool) -> Iterator[Judged]:
+    def close_windows(self, active: VersionRow, *, only_backfill: bool) -> Iterator[Judged]:
         """An ordinary pass also closes the windows that an interrupted backfill left."""
         for backfill in (True,) if only_backfill else (True, False):
-            for version, windows in self._ready_windows(segment, backfill):
+            for version, windows in self._ready_windows(active, backfill):
                 watch = Watch(self._versions.load(version), self._monitor, self._n_segments)
-                live = not backfill and version.number == self._versions.get(segment).number
+                live = not backfill and version.number == active.number
                 state = (
                     load_state(self._ledger, self._folder, version, watch) if live else WatchState()
                 )
@@ -85,24 +93,24 @@ class WindowJudge:
                     yield judged
 
     def _ready_windows(
-        self, segment: str, backfill: bool
+        self, active: VersionRow, backfill: bool
     ) -> Iterator[tuple[VersionRow, list[Window]]]:
-        name = self._monitor.name
-        with self._ledger.begin() as session:
-            entries = waiting_entries(session, name, segment, backfill)
-            closed_until = None if backfill else segment_row(session, name, segment).closed_until
-            chunks = session.execute(select(ChunkRow.id, ChunkRow.version).filter_by(monitor=name))
-            scored_by = {chunk.id: chunk.version for chunk in chunks}
-        if not entries:
+        name, segment = self._monitor.name, active.segment
+        if (segment, backfill) not in self._with_waiting_images:
             return
-        active = self._versions.get(segment)
+        with self._ledger.reading() as session:
+            entries = waiting_entries(session, name, segment, backfill)
+            row = session.get_one(SegmentRow, (name, segment))
+            closed_until = None if backfill else row.closed_until
+        scored_by = self._scored_by
 
         # Scores made for a version with other settings can be judged only by that version.
         judges = {active.number: active}
-        scorers = {scored_by[entry.chunk] for entry in entries if entry.chunk is not None}
-        for number in scorers - {active.number}:
-            version = self._versions.get(segment, number)
-            judges[number] = active if self._versions.score_alike(version, active) else version
+        samples = {scored_by[entry.chunk]: entry for entry in entries if entry.chunk is not None}
+        for number in samples.keys() - {active.number}:
+            made = self._waiting.of([samples[number]]).fingerprint
+            differs = self._versions.load(active).scores.fingerprint.differences(made)
+            judges[number] = self._versions.get(segment, number) if differs else active
         lanes: dict[int, list[Entry]] = defaultdict(list)
         for entry in entries:
             number = active.number if entry.chunk is None else scored_by[entry.chunk]
