@@ -96,7 +96,7 @@ class MonitorPass:
         """Commit each complete window with its alerts, then check the health of the source."""
         segments = self._taking.roster.active
         judge = WindowJudge(self._ledger, self.config, self.monitor, self._now, len(segments))
-        errors = {}
+        errors = dict(self._taking.errors)
         for segment, active in segments.items():
             try:
                 for verdict in judge.close_windows(active, only_backfill=bool(self._backfill)):

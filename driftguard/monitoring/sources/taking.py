@@ -1,13 +1,16 @@
 """One pass over a source: finding what is new, having it scored, and judging its health."""
 
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from functools import partial
 
 from sqlalchemy import func, select
 
+from driftguard.errors import DriftguardError
 from driftguard.monitoring.alerting import health
 from driftguard.monitoring.alerting.incidents import Incidents
+from driftguard.monitoring.config.secrets import describe_error
 from driftguard.monitoring.ledger.schema import ImageRow, MonitorRow, monitor_row
 from driftguard.monitoring.outcome import PassOutcome
 from driftguard.monitoring.references.versions import Roster, Versions
@@ -19,6 +22,7 @@ from driftguard.monitoring.sources.revisits import folders_to_revisit
 from driftguard.monitoring.sources.sampling import in_the_sample
 from driftguard.monitoring.sources.shards import ScoreShards, Shard, in_rounds
 from driftguard.rendering.wording import counted
+from driftguard.storage.errors import StorageUnavailable
 from driftguard.storage.listing import Gap
 
 _GAPS_SHOWN = 5
@@ -38,6 +42,7 @@ class Taking:
         self._gone_unread: list[str] = []
         self._full_scan = False
         self.roster = Roster()
+        self.errors: dict[str, str] = {}  # of the segments whose images could not be scored
 
     def pull(self) -> int:
         monitor, intake = self._monitor, self._intake
@@ -75,6 +80,7 @@ class Taking:
 
     def score(self, score_shards: ScoreShards, outcome: PassOutcome) -> None:
         intake = self._intake
+        self.errors.clear()
         may_be_copies, others = intake.copies.divide(intake.unseen(self._new))
         self._read(may_be_copies, score_shards)
         self._read_sample(others, score_shards)
@@ -178,16 +184,25 @@ class Taking:
     def _take(self, images: Iterable[Readable], score_shards: ScoreShards) -> list[Arrival]:
         changed = []
         for parts in in_rounds(images):
-            versions = [self.roster.active[part[0].arrival.segment] for part in parts]
-            shards = [
-                Shard(
-                    self._versions.location(version),
-                    self._monitor.device,
-                    tuple(image.item for image in part),
-                )
-                for part, version in zip(parts, versions, strict=True)
-            ]
-            for part, version, scores in zip(parts, versions, score_shards(shards), strict=True):
-                arrivals = [image.arrival for image in part]
-                changed += self._intake.take(arrivals, scores, version.number)
+            while left := deque(p for p in parts if p[0].arrival.segment not in self.errors):
+                try:
+                    for scores in score_shards([*map(self._shard, left)]):
+                        arrivals = [image.arrival for image in left[0]]
+                        version = self.roster.active[arrivals[0].segment]
+                        changed += self._intake.take(arrivals, scores, version.number)
+                        left.popleft()
+                except DriftguardError as error:
+                    self._set_aside(left[0][0].arrival.segment, error)
+                parts = [*left]
         return changed
+
+    def _shard(self, part: Sequence[Readable]) -> Shard:
+        location = self._versions.location(self.roster.active[part[0].arrival.segment])
+        return Shard(location, self._monitor.device, tuple(image.item for image in part))
+
+    def _set_aside(self, segment: str, error: DriftguardError) -> None:
+        """Its images wait for the next pass. What fails for most segments fails the pass."""
+        self.errors[segment] = describe_error(error)
+        of_most = 2 * len(self.errors) > len(self.roster.active)
+        if of_most or self._backfill or not segment or isinstance(error, StorageUnavailable):
+            raise error
