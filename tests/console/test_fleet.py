@@ -57,7 +57,8 @@ def test_silent_failing_and_retired_segments(site, client):
     site.run(datetime.now(UTC) + MINUTE)
     assert states(client) == {ODD: "fault", "east": "silent"}
     (site.folder / "references" / f"{ODD}.ref").unlink()
-    site.run(datetime.now(UTC) + MINUTE)
+    for minutes in (-60, 1):
+        site.run(datetime.now(UTC) + minutes * MINUTE)
     assert states(client) == {"east": "silent"}
     assert (
         "No longer watched"

@@ -29,6 +29,14 @@ def test_a_year_ahead_for_some_passes_blinds_nothing_and_deletes_nothing(tmp_pat
     assert silence.kind == "silence"
 
 
+def test_a_pass_a_year_ahead_finds_no_silence_until_the_next_agrees(site):
+    site.add(10, at=NOON)
+    site.run(NOON + HOUR)
+    assert site.run(NOON + YEAR).incidents == []
+    (silence,) = site.run(NOON + YEAR + MINUTE).incidents
+    assert silence.kind == "silence"
+
+
 def test_a_year_behind_for_one_pass_has_no_window_deleted_early(tmp_path):
     site, paths = Site(tmp_path, retention="7d"), []
     for now in (NOON, NOON - YEAR, NOON + HOUR):

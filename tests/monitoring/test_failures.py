@@ -6,9 +6,11 @@ from urllib.parse import urlsplit
 
 import pytest
 
+from driftguard.errors import DriftguardError
 from driftguard.monitoring.fleet import monitor_status
 from driftguard.monitoring.ledger.database import Ledger
 from driftguard.monitoring.run import Steps, run_monitor
+from driftguard.monitoring.sources.shards import score_shard
 from driftguard.monitoring.windows.judging import WindowJudge
 from tests.monitored_site import NOON, Site, names, scoring_with
 
@@ -78,6 +80,26 @@ def test_a_segment_that_cannot_be_judged_is_told_of_and_stops_no_other(tmp_path,
             ("west", "healthy"),
         ]
 
+    assert [change.event for change in site.run().incidents] == ["closed"]
+    assert site.judged_names() == names(paths)
+
+
+def test_a_segment_that_cannot_be_scored_stops_no_other_unless_most_fail(tmp_path):
+    site = Site(tmp_path, segments=["east", "north", "west"])
+    paths = site.add(10, "east") + site.add(10, "north") + site.add(10, "west")
+
+    def failing(*segments):
+        def score(shard):
+            if Path(shard.items[0].name).parent.name in segments:
+                raise DriftguardError("its model does not load")
+            return score_shard(shard)
+
+        return scoring_with(lambda shards: map(score, shards))
+
+    assert "does not load" in run_monitor(site.config, "line", failing("east", "north")).error
+    outcome = site.run(steps=failing("east"))
+    assert [window.segment for window in outcome.windows] == ["north", "west"]
+    assert [(c.kind, c.segment) for c in outcome.incidents] == [("failure", "east")]
     assert [change.event for change in site.run().incidents] == ["closed"]
     assert site.judged_names() == names(paths)
 

@@ -57,7 +57,11 @@ def test_repeated_kills_leave_no_lock_in_postgresql(tmp_path, postgres_url, webh
     for steps in (0, 2, 4, 3, 2):
         process = doomed.start(doomed.run_until_killed, site.path, steps)
         assert doomed.exit_code(process) == doomed.KILLED
-    assert_the_next_run_puts_it_right(site, paths, webhook)
+    assert not site.run().busy
+    assert site.judged_names() == names(paths)
+    still_open = site.sql("SELECT kind FROM incidents WHERE closed IS NULL")
+    assert still_open == [("drift",)]
+    assert "Alert: line: image drift" in {post["title"] for post in webhook.posts}
 
 
 def test_a_disk_that_fills_up(site, webhook):

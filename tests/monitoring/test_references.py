@@ -15,7 +15,7 @@ from driftguard.monitoring.references.copies import load_reference
 from driftguard.monitoring.references.versions import Versions
 from driftguard.monitoring.run import run_monitor
 from driftguard.reference.reference import Reference
-from tests.monitored_site import NOON, Site, healthy_reference, names
+from tests.monitored_site import HOUR, MINUTE, NOON, Site, healthy_reference, names
 from tests.pictures import blurred, clips, scenes
 
 pytestmark = [
@@ -173,6 +173,30 @@ def test_a_version_that_is_lost_for_good_stops_only_its_camera_and_loses_no_imag
             versions.promote("west", 2)
     assert [change.event for change in site.run().incidents] == ["closed"]
     assert site.judged_names() == names(paths)
+
+
+def test_a_file_that_is_away_for_a_pass_is_no_all_clear_and_one_that_stays_away_retires(
+    tmp_path, webhook
+):
+    site = Site(tmp_path, segments=["east", "west"], alerts=[webhook.url], silence="never")
+    file, away = tmp_path / "references/east.ref", tmp_path / "away"
+    paths = site.add(10, "east", blur=True, at=NOON)
+    site.run(NOON + HOUR)
+    for hours in (2, 4):
+        file.rename(away)
+        paths += site.add(10, "east", blur=True, at=NOON + hours * HOUR - MINUTE)
+        assert site.run(NOON + hours * HOUR).incidents == []
+        away.rename(file)
+        assert site.run(NOON + hours * HOUR + MINUTE).incidents == []
+    assert site.judged_names() == names(paths)
+
+    file.unlink()
+    for hours in (5, 6):
+        site.run(NOON + hours * HOUR)
+    assert [post["title"] for post in webhook.posts] == [
+        "Alert: line / east: image drift",
+        "Resolved: line / east: no longer watched",
+    ]
 
 
 def test_accepting_too_little_of_a_varying_camera_brings_a_warning(tmp_path):

@@ -45,7 +45,7 @@ def test_two_dask_workers_give_the_same_verdicts_though_one_is_killed(
         workers.score_shard = score_or_die
 
     def reference_loads():
-        from driftguard.monitoring.references.versions import load_reference
+        from driftguard.monitoring.references.copies import load_reference
 
         return load_reference.cache_info()._asdict()
 

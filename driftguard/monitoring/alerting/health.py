@@ -10,10 +10,11 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from driftguard.monitoring.alerting.incidents import Incidents, Kind
-from driftguard.monitoring.alerting.messages import format_time, plain
+from driftguard.monitoring.alerting.messages import RETIRED, format_time, plain
 from driftguard.monitoring.alerting.unreadable import UnreadableCheck
 from driftguard.monitoring.config.file import Monitor
 from driftguard.monitoring.config.working_hours import working_time
+from driftguard.monitoring.ledger.clock import has_just_leapt_far
 from driftguard.monitoring.ledger.schema import SegmentRow, WindowRow, monitor_row, newest_windows
 from driftguard.monitoring.references.files import reference_location
 from driftguard.monitoring.references.versions import Roster
@@ -45,6 +46,9 @@ def check_segments(
     silent = {each.segment for each in incidents.all_open() if each.kind == "silence"}
     unreadable = UnreadableCheck(session, incidents, monitor, now)
     hidden, judged = _hidden_by(gaps, segments), _newly_judged(session, monitor.name, now)
+    hidden |= roster.without_file  # a camera that is being retired is expected to stop
+    if has_just_leapt_far(monitor_row(session, monitor.name), now):
+        hidden.update(segments)
     for name, version in roster.active.items():
         segment = segments[name]
         since = segment.last_arrival or version.created
@@ -65,7 +69,11 @@ def check_segments(
     watched = {*roster.active, *roster.unusable}
     retire(incidents, [row for name, row in segments.items() if name not in watched])
     for name in watched & segments.keys():
-        segments[name].retired = False
+        row = segments[name]
+        row.retired = False
+        row.file_missing_since = (
+            (row.file_missing_since or now) if name in roster.without_file else None
+        )
 
 
 def retire(incidents: Incidents, segments: Collection[SegmentRow]) -> None:
@@ -75,7 +83,7 @@ def retire(incidents: Incidents, segments: Collection[SegmentRow]) -> None:
     for incident in incidents.all_open():
         for kind in _OF_WATCHED_SEGMENTS:
             if incident.kind == kind and incident.segment in by_name:
-                incidents.close(kind, incident.segment, "This segment is no longer watched.")
+                incidents.close(kind, incident.segment, RETIRED)
                 by_name[incident.segment].forget_drift()
 
 
@@ -159,9 +167,11 @@ def check_unknown_segments(
     for arrival in strays:
         by_segment[arrival.segment].append(arrival)
     for segment in sorted(by_segment)[:MAX_UNKNOWN_SEGMENTS]:
-        if not segment:
+        if segment in roster.unusable:
+            cause = roster.unusable[segment]
+        elif not segment:
             cause = "neither `pattern` nor a column gives them a segment"
-        elif not (cause := roster.unusable.get(segment, "")):
+        else:
             cause = f"there is no reference at {public_name(reference_location(monitor, segment))}"
         arrivals = by_segment[segment]
         news = f"{len(arrivals)} images, such as {arrivals[0].name}, are not being judged: {cause}"

@@ -20,6 +20,7 @@ from driftguard.rendering.impact_wording import HURT
 from driftguard.storage.names import public_name
 
 ENDS = ("closed", "downgraded", "superseded")
+RETIRED = "This segment is no longer watched."
 # Lines of a drift alert's detail, in every release.
 _CAUSE = re.compile(r"^Likely cause: ([^.\n]*).*", re.MULTILINE)
 _REPORT = re.compile(r"^Report of window (\d+): (.*)", re.MULTILINE)
@@ -127,7 +128,7 @@ def relief(end: AlertRow) -> str:
         return "the fault is over, but the images still differ"
     if end.event == "superseded":
         return "a page takes the place of this notice"
-    return TROUBLES[end.incident.kind][1]
+    return "no longer watched" if end.detail == RETIRED else TROUBLES[end.incident.kind][1]
 
 
 def _essentials(detail: str) -> list[str]:

@@ -20,6 +20,7 @@ from driftguard.monitoring.ledger.schema import (
 )
 
 LEAP = timedelta(days=2)  # from one pass to the next
+FAR_LEAP = timedelta(days=45)  # more than any schedule leaves between two passes
 DOUBTED_FOR = timedelta(days=7)
 _SLACK = timedelta(hours=1)  # between the clocks of two workers
 
@@ -38,6 +39,10 @@ def believed_time(session: Session, monitor: str, now: datetime) -> datetime:
         doubted = now
     row.trusted_time, row.doubted_time = trusted if doubted else max(trusted, now), doubted
     return min(now, trusted + (now - doubted)) if doubted else now
+
+
+def has_just_leapt_far(row: MonitorRow, now: datetime) -> bool:
+    return row.doubted_time == now and now - (row.trusted_time or now) > FAR_LEAP
 
 
 def _turn_back(session: Session, monitor: str, later_than: datetime, to: datetime) -> None:

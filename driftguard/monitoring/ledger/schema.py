@@ -76,6 +76,7 @@ class SegmentRow(Base):
     retired: Mapped[bool] = mapped_column(default=False)  # by hand, or its reference is gone
     file_stamp: Mapped[str | None]  # of the configured reference file, as last seen
     file_sha256: Mapped[str | None]
+    file_missing_since: Mapped[datetime | None]
     evidence: Mapped[float] = mapped_column(default=0.0)
     evidence_since: Mapped[datetime | None]
     faint: Mapped[bool] = mapped_column(default=False)

@@ -9,7 +9,7 @@ from __future__ import annotations
 import hashlib
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import TYPE_CHECKING
 
 from sqlalchemy import Select, and_, func, select
@@ -35,6 +35,9 @@ from driftguard.storage.names import public_name
 if TYPE_CHECKING:
     from driftguard.reference.reference import Reference
 
+# Deleting a segment's file retires it, but a file is also away while it is rebuilt or synced.
+RETIRED_AFTER = timedelta(hours=1)
+
 
 @dataclass
 class Roster:
@@ -42,6 +45,7 @@ class Roster:
 
     active: dict[str, VersionRow] = field(default_factory=dict)
     unusable: dict[str, str] = field(default_factory=dict)  # why a segment's file does not open
+    without_file: set[str] = field(default_factory=set)  # active for now, by the stored version
 
 
 class Versions:
@@ -93,14 +97,19 @@ class Versions:
                 files = dict.fromkeys(sorted({*known, *arriving}) or [""], files[""])
         with self.ledger.reading() as session:
             rows = session.execute(_with_versions_in_use(self.monitor.name))
-            known = {row.name: (row.file_stamp, version) for row, version in rows}
+            in_use = {row.name: (row, version) for row, version in rows}
         roster, whole = Roster(), set()
-        for segment, file in files.items():
-            stamp, version = known.get(segment, (None, None))
+        if own_files:
+            awaited = {name for name, (row, _) in in_use.items() if self._may_return(row)}
+            roster.without_file = awaited - files.keys()
+        for segment in [*files, *sorted(roster.without_file)]:
+            row, version = in_use.get(segment, (None, None))
+            file = files.get(segment)
             try:
-                if version is None or stamp != _stamp(file):
+                if file and (row is None or row.file_stamp != _stamp(file)):
                     self._follow_file(segment, file)
-                    version = self.get(segment)
+                    version = None
+                version = version or self.get(segment)
                 if segment in arriving and version.sha256 not in whole:
                     whole_copy(self.folder, self.monitor, version)
                     whole.add(version.sha256)
@@ -170,6 +179,10 @@ class Versions:
             (version, segment_row(session, name, version.segment).version == version.number)
             for version in session.scalars(query.order_by(VersionRow.segment, VersionRow.number))
         ]
+
+    def _may_return(self, row: SegmentRow) -> bool:
+        missing_for = self._now - (row.file_missing_since or self._now)
+        return bool(row.name) and not row.retired and missing_for < RETIRED_AFTER
 
     def _follow_file(self, segment: str, file: ListedFile) -> None:
         with self.ledger.begin() as session:

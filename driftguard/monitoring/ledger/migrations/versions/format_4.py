@@ -12,6 +12,7 @@ def upgrade() -> None:
     op.add_column("monitors", sa.Column("trusted_time", sa.DateTime()))
     op.add_column("monitors", sa.Column("doubted_time", sa.DateTime()))
     op.execute("UPDATE monitors SET trusted_time = last_success")
+    op.add_column("segments", sa.Column("file_missing_since", sa.DateTime()))
     _for_files_that_wait()
     _for_copies()
 
