@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 import pandas as pd
 import pytest
 
-from driftguard import DriftguardError
+from driftguard import DriftguardError, read_table
 from driftguard.images.finding import find_images
 from tests.images.reading import flat, levels, write
 
@@ -196,3 +196,10 @@ def test_a_damaged_parquet_file_is_named(tmp_path):
         write(tmp_path, {"a.parquet": content})
         with pytest.raises(DriftguardError, match=r"a\.parquet is damaged"):
             levels(tmp_path / "a.parquet")
+
+
+def test_the_user_may_name_the_images_column(manifest):
+    table = manifest("path,photo\n/predict,images/café.png\n")
+    assert levels(read_table(table, image="Photo")) == [2]
+    with pytest.raises(DriftguardError, match="no column 'frame'"):
+        levels(read_table(table, image="frame"))

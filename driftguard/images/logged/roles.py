@@ -25,6 +25,7 @@ _ROLES = ("id", "predicted", "confidence", "detections", "label", *_SEVERAL)
 
 @dataclass(frozen=True)
 class Roles:
+    image: str | None = None  # where it is not found by its name or its content
     id: str | None = None
     probabilities: Names = None
     logits: Names = None
@@ -39,7 +40,7 @@ class Roles:
 
     @classmethod
     def of(cls, named: Mapping[str, Any]) -> "Roles":
-        known = (*_ROLES, "classes")
+        known = ("image", *_ROLES, "classes")
         given = {role: names for role, names in named.items() if names is not None}
         for role, names in given.items():
             if role not in known:

@@ -13,6 +13,7 @@ from driftguard.images.sources.source import Counted
 def read_table(
     table: Any,
     *,
+    image: str | None = None,
     id: str | None = None,
     probabilities: Names = None,
     logits: Names = None,
@@ -27,11 +28,13 @@ def read_table(
     """A table's images with the columns that you name, to pass wherever images are accepted.
 
     table: A CSV or Parquet file, a glob of them, or a data frame.
+    image: The column that holds or names the image, if it is not found without.
     probabilities, logits, embedding: One column of vectors, a list of columns, or "p_*".
     classes: The names of the model's classes, in the order of its outputs.
     """
     roles = Roles.of(
         {
+            "image": image,
             "id": id,
             "probabilities": probabilities,
             "logits": logits,

@@ -48,7 +48,10 @@ class Columns:
     @classmethod
     def among(cls, headers: Sequence[Any], table: str, named: Named) -> "Columns":
         group_column, all_of_them = named.group, listed(headers)
-        if not names_images(headers):
+        image = named.roles and named.roles.image
+        if image and find_column(headers, [image]) is None:
+            raise DriftguardError(f"{table} has no column {image!r}. Its columns: {all_of_them}.")
+        if not image and not names_images(headers):
             raise DriftguardError(
                 f"{table} needs a column called 'path' or 'image'. Its columns: {all_of_them}."
             )
@@ -58,8 +61,8 @@ class Columns:
                 f"{table} has no column {group_column!r}. Its columns: {all_of_them}."
             )
         return cls(
-            pixels=find_column(headers, _PIXEL_HEADERS),
-            path=find_column(headers, _PATH_HEADERS),
+            pixels=find_column(headers, [image] if image else _PIXEL_HEADERS),
+            path=None if image else find_column(headers, _PATH_HEADERS),
             date=find_column(headers, ["date"]),
             time=find_column(headers, _TIME_HEADERS),
             segment=find_column(headers, ["segment"]),

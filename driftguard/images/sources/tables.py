@@ -9,6 +9,7 @@ from typing import Any
 from driftguard.errors import DriftguardError
 from driftguard.images.file_reader import FileReader
 from driftguard.images.item import Item, UnreadableImage
+from driftguard.images.logged.roles import Roles
 from driftguard.images.sources.rows import Columns, Named, Row, items_from_rows, names_images
 from driftguard.images.sources.source import Counted, Listed, Source
 from driftguard.images.sources.table_files import (
@@ -44,7 +45,8 @@ class Table(Source):
 
     def listing(self, enter: Filter | None = None) -> Iterator[Listed]:
         """Without what was logged, which can be most of a table and has no part in a key."""
-        bare = Table(self.location, Named(self._named.group))
+        roles = self._named.roles
+        bare = Table(self.location, Named(self._named.group, roles and Roles(image=roles.image)))
         bare.on_gap = self.on_gap
         return Source.listing(bare)
 
