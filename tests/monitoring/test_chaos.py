@@ -127,7 +127,7 @@ def _commits_fail(after, error):
         event.remove(*listener)
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("SEEDS", 2))))
+@pytest.mark.parametrize("seed", range(2))
 def test_every_image_counts_once_and_every_page_arrives(tmp_path, webhook, monkeypatch, seed):
     monkeypatch.setattr("driftguard.monitoring.alerting.outage_notes.SHARED_MEMORY", str(tmp_path))
     site = Site(tmp_path, segments=CAMERAS, alerts=[webhook.url], retention="30d")

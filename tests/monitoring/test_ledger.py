@@ -112,6 +112,22 @@ def test_a_ledger_of_format_3_keeps_its_estimates_classes_and_labels(tmp_path):
     assert [(w["n_labelled"], w["n_correct"]) for w in site.history()] == [(40, 38), (6, 3), (1, 1)]
 
 
+@pytest.mark.usefixtures("quick_publishing")
+def test_a_ledger_of_format_4_keeps_its_waiting_file_and_knows_copies(tmp_path):
+    site = Site(tmp_path, pattern="{segment}/**", silence="never")
+    shutil.copy(FIXTURES / "reference-1.ref", tmp_path / "line.ref")
+    site.state.mkdir()
+    execute(
+        site.config.ledger, lzma.decompress((FIXTURES / "ledger-4.sql.xz").read_bytes()).decode()
+    )
+    assert [(w["segment"], w["n_images"]) for w in site.history()] == [("east", 10)]
+    assert "healthy-012.bmp" in command("unreadable", site.path).out
+
+    save_bitmaps(scenes(13, 80, (64, 48)), site.incoming / "east", "healthy", NOON + 2 * HOUR)
+    outcome = site.run(NOON + 3 * HOUR)
+    assert (outcome.n_taken, outcome.n_copies, outcome.n_waiting) == (1, 12, 3)
+
+
 def test_a_newer_format_is_refused(tmp_path):
     Ledger(location := f"{tmp_path}/l.db").close()
     execute(location, f"UPDATE {VERSION_TABLE} SET version_num = '12'")
