@@ -14,10 +14,9 @@ from driftguard.backtest.progress import Track
 from driftguard.backtest.request import Request, zone_named
 from driftguard.errors import DriftguardError
 from driftguard.features.scores import Scores
-from driftguard.features.settings import Settings
+from driftguard.features.settings import Settings, decoded
 from driftguard.features.views import without_areas
 from driftguard.images.capture_times import CaptureTimes
-from driftguard.images.decoding.decode import decode
 from driftguard.images.finding import find_images
 from driftguard.images.item import Item, Skipped, UnreadableImage
 from driftguard.reference.reference import Reference
@@ -92,8 +91,7 @@ class Scored:
         )
 
     def pixels(self, item: Item) -> Image.Image:
-        settings = self.settings
-        return decode(item.read(), value_range=settings.value_range, max_pixels=settings.max_pixels)
+        return decoded(item.read(), self.settings)
 
     def pictures(self, items: Sequence[Item]) -> tuple[bytes, ...]:
         """Small JPEG files; none where pixels are private, or if an image has gone since."""

@@ -14,6 +14,7 @@ from driftguard.backtest.progress import Track
 from driftguard.backtest.replay import Replay, sent_by
 from driftguard.diagnosis.faults import FAULTS, resaved, with_fault
 from driftguard.features.scores import Scores
+from driftguard.images.decoding.reading import as_decoded
 from driftguard.images.item import Item
 from driftguard.reference.reference import Reference
 
@@ -89,7 +90,7 @@ class StagedFault:
     def _faulty(self, item: Item) -> Image.Image:
         image = self.footage.pixels(item)
         faulty = with_fault(image, self.name, STRENGTH, seed=self.onset)
-        return resaved(faulty, getattr(image, "quantization", None))
+        return as_decoded(resaved(faulty, getattr(image, "quantization", None)), like=image)
 
 
 def stage_faults(footage: Scored, replay: Replay) -> list[StagedFault]:

@@ -25,6 +25,14 @@ from driftguard.cli.terminal import err, printable
 if TYPE_CHECKING:
     from driftguard.reference.reference import Reference
 
+Bands = Annotated[
+    str | None,
+    typer.Option(
+        help="The band to read as grey, or the three to read as red, green and blue, counted "
+        "from 1: 4,3,2."
+    ),
+]
+
 app = typer.Typer(
     help="Build or describe a reference: the record of what good images look like.",
     no_args_is_help=True,
@@ -46,6 +54,7 @@ def build(
         typer.Option(help="An area to ignore: left,top,right,bottom from 0 to 1. Repeatable."),
     ] = None,
     value_range: ValueRange = None,
+    bands: Bands = None,
     content: Annotated[
         str | None,
         typer.Option(
@@ -78,6 +87,7 @@ def build(
     chosen: dict[str, Any] = {
         "ignore": ignore and [area.split(",") for area in ignore],
         "value_range": value_range and value_range.split(","),
+        "bands": bands and bands.split(","),
         "content": content,
         "keep_pixels": keep_pixels,
         "weights": weights,
@@ -117,6 +127,7 @@ def describe(reference: "Reference") -> None:
         f"Weights {info.weights}, {fingerprint.tiles} tiles, "
         f"ignored areas: {len(fingerprint.ignore)}, content view: {fingerprint.content or 'none'}, "
         f"previews: {'kept' if reference.settings.keep_pixels else 'none'}",
+        *([f"Bands: {', '.join(map(str, fingerprint.bands))}"] if fingerprint.bands else []),
         *_model(reference),
         reference.sensitivity,
         *_calibrations(reference),

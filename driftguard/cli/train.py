@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from driftguard.cli import terminal
+from driftguard.cli.reference import Bands
 from driftguard.cli.sources import Device, Source, ValueRange
 from driftguard.cli.terminal import err, printable
 
@@ -45,6 +46,7 @@ def train(
         bool, typer.Option("--resume", help="Go on with an interrupted run; --steps may differ.")
     ] = False,
     value_range: ValueRange = None,
+    bands: Bands = None,
     device: Device = "auto",
 ) -> None:
     """Train weights of your own. The shipped ones need no training."""
@@ -58,7 +60,7 @@ def train(
     recipe = training.Recipe(
         steps, batch_size, learning_rate, erasing.value, reconstruction_weight, seed
     )
-    views = TrainingViews.cut(_readable_images(source, value_range), seed)
+    views = TrainingViews.cut(_readable_images(source, value_range, bands), seed)
     run = training.train(
         views, recipe, out, chosen_device, checkpoint_every=checkpoint_every, resume=resume
     )
@@ -74,19 +76,21 @@ def train(
     terminal.out.print(printable(f"Wrote {out}"))
 
 
-def _readable_images(source: str, value_range: str | None) -> Iterator["Image.Image"]:
+def _readable_images(
+    source: str, value_range: str | None, bands: str | None
+) -> Iterator["Image.Image"]:
     from rich.progress import track
 
-    from driftguard.features.settings import Settings
-    from driftguard.images.decoding.decode import decode
+    from driftguard.features.settings import Settings, decoded
     from driftguard.images.finding import find_images
     from driftguard.images.item import UnreadableImage
 
-    chosen: dict[str, Any] = {"value_range": value_range.split(",")} if value_range else {}
-    tones = Settings(**chosen).value_range
+    given = {"value_range": value_range, "bands": bands}
+    chosen: dict[str, Any] = {name: text.split(",") for name, text in given.items() if text}
+    settings = Settings(**chosen)
     items = find_images(source)
     for item in track(items, "Reading", console=err, transient=True, disable=not err.is_terminal):
         try:
-            yield decode(item.read(), value_range=tones).convert("RGB")
+            yield decoded(item.read(), settings).convert("RGB")
         except UnreadableImage as reason:
             err.print(printable(f"Skipped {item.name}: {reason}"), style="yellow")

@@ -13,8 +13,10 @@ from driftguard.features.close_ups import CloseUp, is_sampled
 from driftguard.features.view_stack import ViewStack, joined
 from driftguard.features.views import Area, Views, cut_views, without_areas
 from driftguard.images.decoding import caps
+from driftguard.images.decoding.bands import Bands
 from driftguard.images.decoding.decode import decode
 from driftguard.images.decoding.formats import PillowSetup
+from driftguard.images.decoding.reading import reading_of
 from driftguard.images.item import Content, UnreadableImage
 
 # An image, the way to read it, or the reason for which it could not be read.
@@ -33,6 +35,7 @@ class Recipe:
     cuts: dict[str, Callable[[Any], Any]]  # by block's column
     measured: tuple[FeatureBlock, ...]  # the other blocks are left to the scoring process
     for_card: bool  # which measures the views, and so needs them all
+    bands: Bands | None = None
     pillow: PillowSetup = field(default_factory=PillowSetup.current)
 
 
@@ -83,15 +86,19 @@ def cut(recipe: Recipe, inputs: Iterable[Input]) -> Cut:
         try:
             with caps.timed():
                 image = decode(
-                    content, value_range=recipe.value_range, max_pixels=recipe.max_pixels
+                    content,
+                    value_range=recipe.value_range,
+                    max_pixels=recipe.max_pixels,
+                    bands=recipe.bands,
                 )
         except UnreadableImage as reason:
             skipped[at] = str(reason)
             continue
         image = without_areas(image, recipe.ignore)
-        views.append(cut_views(image, recipe.tiles, recipe.ignore, recipe.keep_pixels, lean=lean))
+        keep_pixels = recipe.keep_pixels and not reading_of(image).is_private
+        views.append(cut_views(image, recipe.tiles, recipe.ignore, keep_pixels, lean=lean))
         digest = views[-1].digest
-        if recipe.keep_pixels and is_sampled(digest) and digest not in close_ups:
+        if keep_pixels and is_sampled(digest) and digest not in close_ups:
             close_ups[digest] = CloseUp.of(image)
         for column, cut_for_block in recipe.cuts.items():
             cuts[column].append(cut_for_block(image))

@@ -27,6 +27,7 @@ class Embedder:
         self._model, self.name = on_device(device, partial(_loaded, model, device))
         self.batch_size = BatchSize(sys.maxsize if device.type == "cpu" else GPU_BATCH, device)
 
+    revision: str | None = None
     prepare = staticmethod(content.prepare)
 
     def __call__(self, prepared: Sequence[NDArray[np.uint8]]) -> NDArray[np.float32]:

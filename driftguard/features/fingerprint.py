@@ -7,9 +7,11 @@ from typing import Any
 from driftguard.errors import DriftguardError
 from driftguard.features.settings import Precision
 from driftguard.features.views import Area
+from driftguard.images.decoding.bands import Bands
 
 # Stored with all scores, and part of every reference's id. Blocks have versions of their own.
 SIGNATURE = "signature-1"
+_ONLY_IF_SET = ("bands", "content_revision")
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,9 @@ class Fingerprint:
     value_range: tuple[float, float]
     content: str | None
     precision: Precision | None  # None in the scores of release 1.0, which did not state it
+    bands: Bands | None = None
+    # Where to find the content model again; the hash in `content` is what counts.
+    content_revision: str | None = field(default=None, compare=False)
 
     @classmethod
     def from_header(cls, header: dict[str, Any]) -> "Fingerprint":
@@ -29,12 +34,17 @@ class Fingerprint:
         sequences: dict[str, Any] = {
             "ignore": tuple(map(tuple, stored["ignore"])),
             "value_range": tuple(stored["value_range"]),
+            "bands": tuple(stored["bands"]) if "bands" in stored else None,
         }
         return cls(**(stored | sequences), precision=header.get("precision"))
 
     def to_header(self) -> dict[str, Any]:
-        """The precision stands apart, so that the rest is as release 1.0 reads and hashes it."""
-        stored = asdict(self)
+        """Release 1.0 reads and hashes it alike, unless it has what that release would misread."""
+        stored = {
+            name: value
+            for name, value in asdict(self).items()
+            if value is not None or name not in _ONLY_IF_SET
+        }
         return {"precision": stored.pop("precision"), "fingerprint": stored}
 
     @staticmethod

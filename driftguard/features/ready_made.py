@@ -29,12 +29,19 @@ def settings_like(scored: ScoredRow, settings: Settings) -> Settings:
         tiles=made.tiles,
         ignore=made.ignore,
         value_range=made.value_range,
+        bands=made.bands,
         content=pretrained_name(made.content),
         precision=made.precision or defaults.precision,
         keep_pixels=table is None or table["preview"].null_count < len(table),
     )
     chosen = {name: its for name, its in vars(settings).items() if its != getattr(defaults, name)}
-    return replace(theirs, **chosen)
+    return with_model_of(made, replace(theirs, **chosen))
+
+
+def with_model_of(made: Fingerprint, settings: Settings) -> Settings:
+    """A name stands for the model as these scores used it, if they used one of that name."""
+    theirs = pretrained_name(made.content)
+    return replace(settings, content=theirs) if settings.content == theirs else settings
 
 
 def require_fit(scored: ScoredRow, wanted: Fingerprint) -> None:

@@ -12,9 +12,9 @@ import torch
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
-from driftguard.errors import DriftguardError
+from driftguard.errors import DriftguardError, warn
 from driftguard.features import logged, parallel, ready_made
-from driftguard.features.blocks import content
+from driftguard.features.blocks import content, reading
 from driftguard.features.blocks.block import Chunk, FeatureBlock
 from driftguard.features.blocks.registry import BLOCKS
 from driftguard.features.card.measures import CardMeasures
@@ -22,6 +22,7 @@ from driftguard.features.cutting import Cut, Recipe
 from driftguard.features.embedder import Embedder
 from driftguard.features.fingerprint import SIGNATURE, Fingerprint
 from driftguard.features.model_threads import model_threads
+from driftguard.features.remarks import remarks
 from driftguard.features.scores import Scores
 from driftguard.features.settings import Settings
 from driftguard.features.table import ScoreTable
@@ -47,9 +48,16 @@ def score(images: Any, settings: Settings | None = None, *, progress: bool = Fal
     """Score images once, to build references from or to check any number of times."""
     if not isinstance(settings, Settings | None):
         raise DriftguardError(f"settings must be a Settings, not a {type(settings).__name__}.")
+    scores = _scores_of(images, settings, progress)
+    for remark in remarks(scores.table):
+        warn(remark)
+    return scores
+
+
+def _scores_of(images: Any, settings: Settings | None, progress: bool) -> Scores:
     if isinstance(images, Scores):
         if settings is not None:
-            expected = Scorer(settings).fingerprint
+            expected = Scorer(ready_made.with_model_of(images.fingerprint, settings)).fingerprint
             if settings.content is None:  # embeddings may have been added since
                 expected = replace(expected, content=images.fingerprint.content)
             expected.require_same(images.fingerprint)
@@ -83,7 +91,7 @@ class Scorer:
         self._settings = settings
         self._reader = _reader(weights, device, getattr(torch, settings.precision))
         embedder = None if settings.content is None else Embedder(settings.content, device)
-        blocks = [*BLOCKS, *([_content_block(embedder)] if embedder else [])]
+        blocks = [*BLOCKS, reading.BLOCK, *([_content_block(embedder)] if embedder else [])]
         self._blocks = [block for block in blocks if block.measure]
         self._card = _card(device)
         self.fingerprint = Fingerprint(
@@ -95,6 +103,8 @@ class Scorer:
             value_range=settings.value_range,
             content=embedder.name if embedder else None,
             precision=settings.precision,
+            bands=settings.bands,
+            content_revision=embedder.revision if embedder else None,
         )
 
     def score(self, images: Any, progress: bool) -> Scores:
@@ -164,6 +174,7 @@ class Scorer:
             cuts={block.column: block.cut for block in self._blocks if block.cut},
             measured=tuple(b for b in self._blocks if not (b.needs_model or b.column in on_card)),
             for_card=bool(on_card),
+            bands=settings.bands,
         )
 
     def _score_chunk(self, tasks: list[Done]) -> _Scored:
@@ -224,7 +235,7 @@ def _progress_bar(total: int | None) -> Iterator[Callable[[int], None]]:
 def _content_block(embedder: Embedder) -> FeatureBlock:
     column = content.BLOCK.column
     return replace(
-        content.BLOCK, cut=content.prepare, measure=lambda chunk: embedder(chunk.cuts[column])
+        content.BLOCK, cut=embedder.prepare, measure=lambda chunk: embedder(chunk.cuts[column])
     )
 
 

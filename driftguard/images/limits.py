@@ -9,6 +9,9 @@ MAX_FILE_BYTES = 256 * 2**20
 MAX_SIDE = 1_000_000
 # As in libtiff. Each scan passes over the whole frame; encoders write about ten.
 MAX_JPEG_SCANS = 100
+# Of an image with many bands, all of which are decoded to get at a few.
+MAX_UNPACKED_BYTES = 2**30
+MAX_PAGES = 4096  # that are looked at
 
 # Neither a stuffed byte, padding nor a restart, none of which has a length.
 _JPEG_MARKER = re.compile(rb"\xff[\xc0-\xcf\xd9-\xfe]")
@@ -18,6 +21,13 @@ _START_OF_SCAN, _END_OF_IMAGE = b"\xff\xda", b"\xff\xd9"
 def check_file_size(size: int) -> None:
     if size > MAX_FILE_BYTES:
         raise UnreadableImage(f"the file is larger than the limit of {MAX_FILE_BYTES >> 20} MiB")
+
+
+def check_unpacked_size(size: int) -> None:
+    if size > MAX_UNPACKED_BYTES:
+        raise UnreadableImage(
+            f"its bands unpack to more than the limit of {MAX_UNPACKED_BYTES >> 20:,} MiB"
+        )
 
 
 def check_pixels(width: int, height: int, max_pixels: int) -> None:

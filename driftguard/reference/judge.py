@@ -10,6 +10,7 @@ from driftguard.diagnosis.camera.detector import Detector, Findings, History, Le
 from driftguard.diagnosis.cause import Cause, CauseKind
 from driftguard.diagnosis.traits import NEEDED_BLOCKS
 from driftguard.errors import DriftguardError, warn
+from driftguard.features.remarks import on_bands
 from driftguard.features.scores import Scores
 from driftguard.impact.impact import Impact
 from driftguard.impact.model import Model
@@ -229,6 +230,7 @@ class Judge:
             notes.fixed_threshold(criteria),
             choice.doubt,
             notes.unreadable(scores),
+            *on_bands(scores.table),
             overlap,
             *given.misfits,
             given.note,

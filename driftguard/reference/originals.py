@@ -86,5 +86,5 @@ class Originals:
 def _as_scored(item: Item, scores: Scores) -> Image.Image:
     sides = zip(scores.table.values("width"), scores.table.values("height"), strict=True)
     largest, made = max(width * height for width, height in sides), scores.fingerprint
-    image = decode(item.read(), value_range=made.value_range, max_pixels=largest)
+    image = decode(item.read(), value_range=made.value_range, max_pixels=largest, bands=made.bands)
     return without_areas(image, made.ignore)

@@ -12,6 +12,7 @@ from driftguard.diagnosis.camera import network
 from driftguard.diagnosis.camera.detector import Lessons
 from driftguard.errors import DriftguardError, warn
 from driftguard.features.embedder import pretrained_name
+from driftguard.features.remarks import remarks
 from driftguard.features.scores import Scores
 from driftguard.features.scoring import Scorer
 from driftguard.features.settings import Settings
@@ -64,6 +65,7 @@ class Reference:
             tiles=fingerprint.tiles,
             ignore=fingerprint.ignore,
             value_range=fingerprint.value_range,
+            bands=fingerprint.bands,
             content=content or pretrained_name(fingerprint.content),
             max_pixels=manifest.max_pixels,
             keep_pixels=manifest.keep_pixels,
@@ -105,7 +107,7 @@ class Reference:
         images = with_capture_times(images, capture_time) if capture_time else images
         stored, settings = learn(images, groups, settings, stated=ordered, progress=progress)
         reference = cls(stored, settings.device, _own_module(settings))
-        for note in reference.notes:
+        for note in reference._weaknesses:  # scoring has made its own remarks
             warn(note)
         return reference
 
@@ -225,6 +227,10 @@ class Reference:
     @cached_property
     def notes(self) -> tuple[str, ...]:
         """Weaknesses of this reference, each with its remedy."""
+        return (*remarks(self.scores.table), *self._weaknesses)
+
+    @cached_property
+    def _weaknesses(self) -> tuple[str, ...]:
         blind = blind_spot(self.judge, self.settings, Criteria())
         return (*advice.cautions(self.judge, self.scores, self.ordered), *filter(None, [blind]))
 

@@ -10,9 +10,8 @@ from driftguard.diagnosis.camera.rehearsal import Prop, rehearse
 from driftguard.diagnosis.faults import resaved
 from driftguard.diagnosis.traits import Floats
 from driftguard.features.scores import Scores
-from driftguard.features.settings import Settings
+from driftguard.features.settings import Settings, decoded
 from driftguard.features.views import cut_views, without_areas
-from driftguard.images.decoding.decode import decode
 from driftguard.images.finding import find_images
 from driftguard.images.item import Item, UnreadableImage
 from driftguard.images.sources.source import Counted
@@ -55,9 +54,7 @@ class Cast:
 def _prop(item: Item, digest: int, settings: Settings) -> Prop | None:
     """None if the image cannot be read again, or is no longer the one that was scored."""
     try:
-        image = decode(
-            item.read(), value_range=settings.value_range, max_pixels=settings.max_pixels
-        )
+        image = decoded(item.read(), settings)
     except (UnreadableImage, StorageUnavailable):
         return None
     if cut_views(without_areas(image, settings.ignore), 1, (), preview=False).digest != digest:

@@ -108,7 +108,7 @@ def _foreign_batches(
     """Of the reference's own image size, which would otherwise give them away."""
     usual = np.median(reference.blocks["detail"][:, _SIZE_MEASURES], axis=0)
     width, height = np.exp(usual[:2]).round().clip(1, MAX_SIDE).astype(int).tolist()
-    settings = replace(settings, content=None, device="cpu", max_pixels=MAX_SIDE**2)
+    settings = replace(settings, content=None, bands=None, device="cpu", max_pixels=MAX_SIDE**2)
     for name, draw in (("pictures of another kind", _dead_leaves), ("black frames", _black)):
         rng = np.random.default_rng(0)
         scenes = [np.asarray(draw((width, height), rng)) for _ in range(count)]

@@ -257,7 +257,7 @@ def test_random_damage_gives_an_image_or_a_reason(kind):
         (b"PK\x03\x04" + bytes(50), "save the sheet as CSV"),
         (b"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
         (encoded(SCENE, "JPEG").replace(b"\xff\xc0\0\x11\x08", b"\xff\xc0\0\x11\x0c"), "12-bit"),
-        (tiff(np.zeros((8, 8, 7), np.uint8), planarconfig="contig"), "7 channels"),
+        (tiff(np.zeros((8, 8, 7), np.uint8), planarconfig="contig"), "7 bands"),
         (np.zeros((8, 8, 2), np.uint8), "(8, 8, 2)"),
         (np.zeros((0, 8), np.uint8), "no pixels"),
         (np.zeros((8, 8), complex), "complex128"),

@@ -1,12 +1,21 @@
 """From a file's bytes, a PIL image or an array to an upright 8-bit image."""
 
-from typing import Any
+from contextlib import suppress
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import ExifTags, Image
+from PIL import ExifTags, Image, ImageFile
+from PIL.TiffImagePlugin import SAMPLESPERPIXEL, TiffImageFile
 
 from driftguard.images.decoding import caps
+from driftguard.images.decoding.bands import (
+    CHANNEL_COUNTS,
+    Bands,
+    places_of,
+    unchosen,
+    with_bands_last,
+)
 from driftguard.images.decoding.depth import (
     declared_range,
     deep_colour_samples,
@@ -15,20 +24,23 @@ from driftguard.images.decoding.depth import (
     netpbm_samples,
 )
 from driftguard.images.decoding.formats import UnusualTiff, open_image
-from driftguard.images.decoding.tiff import tiff_samples
+from driftguard.images.decoding.reading import is_decoded, noted
+from driftguard.images.decoding.tiff import Pages, tiff_pages, tiff_samples
 from driftguard.images.decoding.tones import (
     FULL_16_BIT,
     ValueRange,
     is_default,
-    to_eight_bits,
+    looks_flat,
+    picture_of,
+    span_of,
     to_grey_or_rgb,
 )
 from driftguard.images.item import Content, UnreadableImage
 from driftguard.images.limits import check_pixels
 
 MAX_PIXELS = 80_000_000
-CHANNEL_COUNTS = (1, 3, 4)
 
+_ONE_PAGE = Pages([0], is_grey=False, is_an_array=False, has_bands_last=False)
 _UPRIGHT = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
@@ -40,19 +52,33 @@ _UPRIGHT = {
 }
 
 
+class _Options(NamedTuple):
+    value_range: ValueRange
+    max_pixels: int
+    bands: Bands | None
+    is_declared: bool = False  # the range is the file's own, so no setting would change it
+
+
 def decode(
-    content: Content, *, value_range: ValueRange = FULL_16_BIT, max_pixels: int = MAX_PIXELS
+    content: Content,
+    *,
+    value_range: ValueRange = FULL_16_BIT,
+    max_pixels: int = MAX_PIXELS,
+    bands: Bands | None = None,
 ) -> Image.Image:
     """A loaded, upright image in mode "RGB" or "L", or `UnreadableImage` with the reason.
 
     The result may be, or share memory with, the caller's own image: do not change it in place.
     """
+    options = _Options(value_range, max_pixels, bands)
     try:
         if isinstance(content, bytes):
-            return _from_file(content, value_range, max_pixels)
+            return _from_file(content, options)
         if isinstance(content, Image.Image):
-            return _from_image(content, value_range, max_pixels)
-        return _from_array(content, value_range, max_pixels)
+            return _from_image(
+                content, options._replace(bands=None) if is_decoded(content) else options
+            )
+        return _from_array(content, options)
     except (UnreadableImage, MemoryError):
         raise
     except Image.DecompressionBombError:
@@ -65,48 +91,88 @@ def decode(
         raise UnreadableImage(f"the image is damaged or cut short ({error})") from error
 
 
-def _from_file(content: bytes, value_range: ValueRange, max_pixels: int) -> Image.Image:
+def _from_file(content: bytes, options: _Options) -> Image.Image:
     try:
         image = open_image(content)
     except UnusualTiff:
-        samples, orientation = tiff_samples(content, max_pixels)
-        return _turned(_from_array(samples, value_range, max_pixels), orientation)
-    check_pixels(*image.size, max_pixels)
+        return _from_tiff_samples(content, tiff_pages(content), options)
+    check_pixels(*image.size, options.max_pixels)
     caps.allow_for(image.width * image.height)
-    value_range = declared_range(image) or value_range
+    if isinstance(image, TiffImageFile):
+        return _from_tiff(image, content, options)
+    return _from_opened(image, content, options)
+
+
+def _from_tiff(image: TiffImageFile, content: bytes, options: _Options) -> Image.Image:
+    pages = _ONE_PAGE
+    if image.is_animated:
+        with suppress(UnreadableImage):  # damage further on does not lose the first page
+            pages = tiff_pages(content)
+    count = image.tag_v2.get(SAMPLESPERPIXEL, 1)
+    unseen = count - len(image.getbands())
+    if options.bands:
+        is_enough = max(options.bands) <= count - unseen and not (
+            pages.is_grey and pages.places[1:]
+        )
+    else:
+        is_enough = unseen <= (image.mode in ("RGB", "CMYK")) and not pages.is_an_array
+    if not is_enough:
+        return _from_tiff_samples(content, pages, options)
+    dropped = count if unseen > 0 and not options.bands else 0
+    picture = _from_opened(image, content, options)
+    return noted(picture, pages=len(pages.places), dropped_band=dropped)
+
+
+def _from_tiff_samples(content: bytes, pages: Pages, options: _Options) -> Image.Image:
+    samples, orientation = tiff_samples(content, pages, options.max_pixels, options.bands)
+    picture = _turned(picture_of(samples, options.value_range), orientation)
+    return picture if options.bands and pages.is_grey else noted(picture, pages=len(pages.places))
+
+
+def _from_opened(image: ImageFile.ImageFile, content: bytes, options: _Options) -> Image.Image:
+    if declared := declared_range(image):
+        options = options._replace(value_range=declared, is_declared=True)
     if is_deep_netpbm(image):
-        return _from_array(netpbm_samples(image, content), value_range, max_pixels)
-    if is_deep_colour(image) and not is_default(value_range):
-        return _upright(_from_array(deep_colour_samples(content), value_range, max_pixels), image)
-    return _from_image(image, value_range, max_pixels)
+        return _from_samples(netpbm_samples(image, content), options)
+    if not is_deep_colour(image):
+        return _from_image(image, options)
+    if options.bands or not is_default(options.value_range):
+        return _upright(_from_samples(deep_colour_samples(content), options), image)
+    picture = _from_image(image, options)
+    if looks_flat(image):  # only then is the low byte worth decoding
+        return noted(picture, **span_of(deep_colour_samples(content)[..., :3], FULL_16_BIT))
+    return picture
 
 
-def _from_image(image: Image.Image, value_range: ValueRange, max_pixels: int) -> Image.Image:
-    check_pixels(*image.size, max_pixels)
+def _from_image(image: Image.Image, options: _Options) -> Image.Image:
+    check_pixels(*image.size, options.max_pixels)
     image.load()
-    if not image.mode.startswith(("I", "F")):
+    is_deep = image.mode.startswith(("I", "F"))
+    if not (is_deep or options.bands):
         return _upright(to_grey_or_rgb(image), image)
-    samples = np.asarray(image)
+    as_stored = is_deep or image.mode in ("RGBA", "RGBX", "LA", "CMYK")
+    samples = np.asarray(image if as_stored else to_grey_or_rgb(image))
     if image.format == "PPM" and image.mode == "I":
         samples = samples.astype(np.uint16)  # Pillow widens a 16-bit PGM
-    return _upright(Image.fromarray(to_eight_bits(samples, value_range)), image)
+    return _upright(_from_samples(np.atleast_3d(samples), options), image)
 
 
-def _from_array(array: NDArray[Any], value_range: ValueRange, max_pixels: int) -> Image.Image:
-    if array.dtype.kind not in "buif":
-        raise UnreadableImage(f"an array of {array.dtype.name} does not hold pixels")
-    shape = array.shape
-    if array.ndim == 3 and shape[2] not in CHANNEL_COUNTS:  # channels first
-        array = array.transpose(1, 2, 0)
-    if array.ndim != 2 and (array.ndim != 3 or array.shape[2] not in CHANNEL_COUNTS):
-        raise UnreadableImage(f"an array of shape {shape} is not an image with 1, 3 or 4 channels")
-    check_pixels(array.shape[1], array.shape[0], max_pixels)
-    if array.shape[2:] == (1,):
-        array = array[..., 0]
-    pixels = to_eight_bits(array, value_range)
-    if array.shape[2:] == (4,) and array.dtype.kind == "u" and array.dtype.itemsize == 2:
-        pixels[..., 3] = array[..., 3] >> 8  # opacity spans 16 bits, whatever the tones do
-    return to_grey_or_rgb(Image.fromarray(pixels))
+def _from_array(array: NDArray[Any], options: _Options) -> Image.Image:
+    samples = with_bands_last(array)
+    check_pixels(samples.shape[1], samples.shape[0], options.max_pixels)
+    if not options.bands and samples.shape[2] not in CHANNEL_COUNTS:
+        reason = unchosen(f"an array of shape {array.shape}", samples.shape[2])
+        if array.shape[1:] == samples.shape[:2]:
+            raise UnreadableImage(f"{reason}. Give a batch of grey images as (N, 1, H, W)")
+        raise reason
+    return _from_samples(samples, options)
+
+
+def _from_samples(samples: NDArray[Any], options: _Options) -> Image.Image:
+    """`samples` are (height, width, bands)."""
+    if options.bands:
+        samples = samples[..., places_of(options.bands, samples.shape[2])]
+    return picture_of(samples, options.value_range, is_settable=not options.is_declared)
 
 
 def _upright(pixels: Image.Image, original: Image.Image) -> Image.Image:

@@ -4,7 +4,15 @@ from io import BytesIO
 from typing import Any, NamedTuple
 
 from PIL import Image, ImageFile, UnidentifiedImageError
-from PIL.TiffImagePlugin import BITSPERSAMPLE, PLANAR_CONFIGURATION, TiffImageFile
+from PIL.TiffImagePlugin import (
+    BITSPERSAMPLE,
+    MAX_SAMPLESPERPIXEL,
+    PLANAR_CONFIGURATION,
+    PREFIXES,
+    SAMPLESPERPIXEL,
+    ImageFileDirectory_v2,
+    TiffImageFile,
+)
 
 from driftguard.images.item import UnreadableImage
 from driftguard.images.limits import check_jpeg_scans
@@ -70,6 +78,8 @@ def open_image(content: bytes) -> ImageFile.ImageFile:
     """Read the header. The format follows from the content, whatever the file is called."""
     if not content:
         raise UnreadableImage("the file is empty")
+    if content.startswith(tuple(PREFIXES)) and _tiff_band_count(content) > MAX_SAMPLESPERPIXEL:
+        raise UnusualTiff  # of which Pillow would log an error
     stream = _Stream(content)
     try:
         image = Image.open(stream, formats=_FORMATS)
@@ -89,6 +99,14 @@ def open_image(content: bytes) -> ImageFile.ImageFile:
         elif _END_OF_CODESTREAM not in content:
             raise UnreadableImage("the image is damaged or cut short")
     return image
+
+
+def _tiff_band_count(content: bytes) -> int:
+    is_big = content[2] == 43
+    tags, stream = ImageFileDirectory_v2(content[: 16 if is_big else 8]), BytesIO(content)
+    stream.seek(tags.next)
+    tags.load(stream)
+    return int(tags.get(SAMPLESPERPIXEL, 1))
 
 
 def _has_deep_planes(image: TiffImageFile) -> bool:

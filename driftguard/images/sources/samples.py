@@ -9,7 +9,7 @@ from PIL import Image, ImageFile
 
 from driftguard.errors import DriftguardError
 from driftguard.images.arrays import is_array, to_numpy
-from driftguard.images.decoding.decode import CHANNEL_COUNTS
+from driftguard.images.decoding.bands import CHANNEL_COUNTS
 from driftguard.images.item import Item
 from driftguard.images.limits import MAX_FILE_BYTES
 from driftguard.images.sources.rows import Columns, Named, items_from_rows

@@ -25,6 +25,7 @@ _PLAIN_COLUMNS = {"name", "nll", "width", "height", "time", "group", "digest", "
 _FINGERPRINT = {
     *("signature", "weights", "weights_sha256", "tiles", "ignore", "value_range", "content"),
 }
+_ONLY_IF_SET = {"bands", "content_revision"}
 
 
 class LaterFormat(UnusableFile):
@@ -54,7 +55,8 @@ def images_in(file: ListedFile, content: bytes) -> list[Opened]:
         header = json.loads(headers[HEADER])
         require_known_format(header["format"], FORMAT_VERSION)
         table = parquet.read(use_threads=False).replace_schema_metadata()
-        if set(header["fingerprint"]) == _FINGERPRINT and {*table.column_names} >= _PLAIN_COLUMNS:
+        is_known = set(header["fingerprint"]) - _ONLY_IF_SET == _FINGERPRINT
+        if is_known and {*table.column_names} >= _PLAIN_COLUMNS:
             labels = json.loads(headers.get(SKIPPED_HEADER, "null"))
             return [*_scored(file, header, table), *_skipped(file, header, labels)]
     except (pyarrow.ArrowException, OSError, AttributeError, KeyError, TypeError, ValueError):

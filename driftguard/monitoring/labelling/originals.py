@@ -7,8 +7,8 @@ from datetime import UTC, datetime
 
 from PIL import Image
 
+from driftguard.features.settings import decoded
 from driftguard.features.views import cut_views, without_areas
-from driftguard.images.decoding.decode import decode
 from driftguard.images.decoding.formats import UnusualTiff, open_image
 from driftguard.images.item import Content, UnreadableImage
 from driftguard.images.sources.kinds import source_at
@@ -31,9 +31,9 @@ def originals(monitor: Monitor, images: Sequence[Picked]) -> Iterator[tuple[int,
         try:
             content = readable.item.read()
             for place in [place for place in places[readable.arrival.key] if place in left]:
-                if decoded := _if_the_same(content, images[place]):
+                if picture := _if_the_same(content, images[place]):
                     left.remove(place)
-                    yield place, *_as_a_file(content, decoded)
+                    yield place, *_as_a_file(content, picture)
         except UnreadableImage:
             continue
 
@@ -56,14 +56,14 @@ def _find(
 
 def _if_the_same(content: Content, image: Picked) -> Image.Image | None:
     settings = image.settings
-    decoded = decode(content, value_range=settings.value_range, max_pixels=settings.max_pixels)
-    views = cut_views(without_areas(decoded, settings.ignore), 1, settings.ignore, preview=False)
-    return decoded if (views.digest, decoded.size) == (image.digest, image.size) else None
+    picture = decoded(content, settings)
+    views = cut_views(without_areas(picture, settings.ignore), 1, settings.ignore, preview=False)
+    return picture if (views.digest, picture.size) == (image.digest, image.size) else None
 
 
-def _as_a_file(content: Content, decoded: Image.Image) -> tuple[bytes, str]:
+def _as_a_file(content: Content, picture: Image.Image) -> tuple[bytes, str]:
     if not isinstance(content, bytes):
-        decoded.save(file := io.BytesIO(), "PNG")
+        picture.save(file := io.BytesIO(), "PNG")
         return file.getvalue(), "png"
     try:
         kind = open_image(content).format or "img"
