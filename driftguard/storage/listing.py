@@ -287,3 +287,7 @@ def natural_order(name: str) -> tuple[list[str | int], str]:
     """frame-2 comes before frame-10."""
     parts = _DIGITS.split(name.casefold())
     return [int(part) if index % 2 else part for index, part in enumerate(parts)], name
+
+
+def is_visible_path(relative: str) -> bool:
+    return all(map(_is_visible, relative.split("/")))
