@@ -13,13 +13,16 @@ from driftguard.images.decoding.bands import CHANNEL_COUNTS
 from driftguard.images.item import Item
 from driftguard.images.limits import MAX_FILE_BYTES
 from driftguard.images.sources.rows import Columns, Named, items_from_rows
+from driftguard.images.sources.unpacking import Unpacker, starts_with_a_batch
 from driftguard.images.values import image_item, unreadable_item
+
+_MOST_BANDS_UNSAID = 16
 
 
 def stack_of(array: Any) -> Any:
     """An array given as the whole source, with one image along its first axis."""
     shape = tuple(array.shape)
-    if len(shape) == 2 or (len(shape) == 3 and shape[2] in CHANNEL_COUNTS):
+    if len(shape) == 2 or (len(shape) == 3 and _ends_in_bands(shape)):
         return array[None]
     if len(shape) == 3 and shape[0] == 3:
         raise DriftguardError(
@@ -34,68 +37,31 @@ def stack_of(array: Any) -> Any:
     return array
 
 
-def items_from_samples(samples: Iterable[Any]) -> Iterator[Item]:
-    batched = getattr(samples, "batch_sampler", None) is not None  # a torch DataLoader
+def _ends_in_bands(shape: tuple[int, ...]) -> bool:
+    """As (32, 32, 5) does: nobody means 32 grey images that are 5 pixels wide."""
+    is_slight = shape[2] <= _MOST_BANDS_UNSAID and 2 * shape[2] < min(shape[:2])
+    return is_slight or shape[2] in CHANNEL_COUNTS
+
+
+def items_from_samples(samples: Any) -> Iterator[Item]:
+    """`samples` is an iterable, or a dataset that has only a length and indices."""
     # Images are read later, by when a generator may have closed or overwritten what it gave.
     fleeting = not isinstance(samples, Sequence)
-    positions = count()
+    unpacker, positions = Unpacker(samples), count()
+    if not isinstance(samples, Iterable):  # a torch Dataset need not raise IndexError past its end
+        samples = map(samples.__getitem__, range(len(samples)))
     for sample in samples:
-        for value in _unpack(sample, batched):
+        for value in unpacker.images_in(sample):
             yield _item(value, f"image {next(positions)}", fleeting)
 
 
 def is_one_image(sample: Any) -> bool:
     """Whether a sample is sure to give exactly one item."""
     if isinstance(sample, tuple) and len(sample) == 2:
-        return is_one_image(sample[0])
+        return not starts_with_a_batch(sample) and is_one_image(sample[0])
     if is_array(sample):
-        return not _is_stack(sample, batched=False)
+        return bool(sample.ndim != 4)
     return isinstance(sample, str | os.PathLike | bytes | Image.Image | Item)
-
-
-def _unpack(value: Any, batched: bool) -> Iterator[Any]:
-    if isinstance(value, Mapping):
-        columns = Columns.among(list(value), "A sample", Named())
-        images = value[columns.path if columns.pixels is None else columns.pixels]
-        if isinstance(images, list | tuple) or (is_array(images) and _is_stack(images, batched)):
-            yield from _unpack(list(images) if isinstance(images, tuple) else images, batched)
-        else:
-            yield value
-    elif isinstance(value, list | tuple):
-        if _is_record(value, batched):
-            yield from _unpack(value[0], batched)
-        else:
-            for member in value:
-                yield from _unpack(member, batched=False)
-    elif is_array(value) and _is_stack(value, batched):
-        yield from to_numpy(value)
-    else:
-        yield value
-
-
-def _is_stack(array: Any, batched: bool) -> bool:
-    if array.ndim == 3:
-        return batched or not {array.shape[0], array.shape[2]} & {*CHANNEL_COUNTS}
-    return bool(array.ndim == 4)
-
-
-def _is_record(members: Sequence[Any], batched: bool) -> bool:
-    """(image, label), (image, mask) or their batched forms, as opposed to a list of samples."""
-    kinds = [_kind(member) for member in members if member is not None]
-    if len(set(kinds)) > 1 or kinds[:1] == ["stack"]:
-        return True
-    is_pair = isinstance(members, tuple) and len(members) == 2
-    return is_pair and (not batched or isinstance(members[0], list | tuple))
-
-
-def _kind(value: Any) -> str:
-    if isinstance(value, list | tuple) and value:
-        return f"sequence of {_kind(value[0])}"
-    if is_array(value):
-        return {2: "pixels", 3: "pixels", 4: "stack"}.get(value.ndim, "label")
-    if isinstance(value, Image.Image | bytes):
-        return "pixels"
-    return "path" if isinstance(value, str | os.PathLike) else "label"
 
 
 def _item(value: Any, name: str, fleeting: bool) -> Item:
