@@ -17,6 +17,7 @@ from driftguard.features.scores import Scores
 from driftguard.features.settings import Settings, decoded
 from driftguard.features.views import without_areas
 from driftguard.images.capture_times import CaptureTimes
+from driftguard.images.decoding.reading import reading_of
 from driftguard.images.finding import find_images
 from driftguard.images.item import Item, Skipped, UnreadableImage
 from driftguard.reference.reference import Reference
@@ -96,12 +97,14 @@ class Scored:
     def pictures(self, items: Sequence[Item]) -> tuple[bytes, ...]:
         """Small JPEG files; none where pixels are private, or if an image has gone since."""
         try:
-            return tuple(self._picture(item) for item in items if self.settings.keep_pixels)
+            images = [self.pixels(item) for item in items if self.settings.keep_pixels]
         except UnreadableImage:
             return ()
+        is_private = any(reading_of(image).is_private for image in images)
+        return () if is_private else tuple(map(self._picture, images))
 
-    def _picture(self, item: Item) -> bytes:
-        image = without_areas(self.pixels(item), self.settings.ignore).copy()
+    def _picture(self, whole: Image.Image) -> bytes:
+        image = without_areas(whole, self.settings.ignore).copy()
         image.thumbnail((PICTURE_SIDE, PICTURE_SIDE))
         file = io.BytesIO()
         image.save(file, "JPEG", quality=80, comment=b"")

@@ -1,6 +1,7 @@
 """How large one image may be. The limits are checked before the memory is spent."""
 
 import re
+from collections.abc import Iterator
 
 from driftguard.images.item import UnreadableImage
 
@@ -15,7 +16,7 @@ MAX_PAGES = 4096  # that are looked at
 
 # Neither a stuffed byte, padding nor a restart, none of which has a length.
 _JPEG_MARKER = re.compile(rb"\xff[\xc0-\xcf\xd9-\xfe]")
-_START_OF_SCAN, _END_OF_IMAGE = b"\xff\xda", b"\xff\xd9"
+START_OF_SCAN, END_OF_IMAGE = b"\xff\xda", b"\xff\xd9"
 
 
 def check_file_size(size: int) -> None:
@@ -45,10 +46,16 @@ def check_pixels(width: int, height: int, max_pixels: int) -> None:
 
 
 def check_jpeg_scans(content: bytes) -> None:
-    """Walks the markers as a decoder does, because metadata and trailers may hold any bytes."""
-    at = scans = 0
-    while (marker := _JPEG_MARKER.search(content, at)) and marker[0] != _END_OF_IMAGE:
-        scans += marker[0] == _START_OF_SCAN
+    scans = 0
+    for marker, _ in jpeg_markers(content):
+        scans += marker == START_OF_SCAN
         if scans > MAX_JPEG_SCANS:
             raise UnreadableImage(f"the JPEG has more than the limit of {MAX_JPEG_SCANS} scans")
+
+
+def jpeg_markers(content: bytes) -> Iterator[tuple[bytes, int]]:
+    """Each with its end. Found as a decoder does, as metadata and trailers may hold any bytes."""
+    at = 0
+    while (marker := _JPEG_MARKER.search(content, at)) and marker[0] != END_OF_IMAGE:
+        yield marker[0], marker.end()
         at = marker.end() + int.from_bytes(content[marker.end() : marker.end() + 2])

@@ -23,7 +23,9 @@ from driftguard.images.decoding.depth import (
     is_deep_netpbm,
     netpbm_samples,
 )
+from driftguard.images.decoding.dicom import dicom_picture, is_dicom
 from driftguard.images.decoding.formats import UnusualTiff, open_image
+from driftguard.images.decoding.jpeg import loaded_jpeg
 from driftguard.images.decoding.reading import is_decoded, noted
 from driftguard.images.decoding.tiff import Pages, tiff_pages, tiff_samples
 from driftguard.images.decoding.tones import (
@@ -92,12 +94,16 @@ def decode(
 
 
 def _from_file(content: bytes, options: _Options) -> Image.Image:
+    if is_dicom(content):  # first, as its preamble may be a TIFF's header
+        return dicom_picture(content, options.value_range, options.max_pixels, options.bands)
     try:
         image = open_image(content)
     except UnusualTiff:
         return _from_tiff_samples(content, tiff_pages(content), options)
     check_pixels(*image.size, options.max_pixels)
     caps.allow_for(image.width * image.height)
+    if image.format in ("JPEG", "MPO"):
+        return _from_image(loaded_jpeg(image, content), options)
     if isinstance(image, TiffImageFile):
         return _from_tiff(image, content, options)
     return _from_opened(image, content, options)

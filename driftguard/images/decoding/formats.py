@@ -1,5 +1,6 @@
 """Which files are images, and opening them without decoding their pixels."""
 
+import re
 from io import BytesIO
 from typing import Any, NamedTuple
 
@@ -28,20 +29,21 @@ _COMMONEST_SIGNATURES = (b"\xff\xd8\xff", b"\x89PNG\r\n\x1a\n")
 _MAX_HARMLESS_BYTES = 16 * 2**20
 _HEIF_BRANDS = {b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"mif1", b"msf1"}
 _END_OF_CODESTREAM = b"\xff\xd9"
+_JPEG_2000_SIGNATURES = (b"\xff\x4f\xff\x51", b"\0\0\0\x0cjP  ")
+_FITS_PLANES = re.compile(rb"NAXIS3 *= *(\d+)")
 _CONVERT = "is not supported: convert it to PNG or TIFF"
 _OTHER_SIGNATURES = (
     (0, b"\xff\x0a", f"JPEG XL {_CONVERT}"),
     (4, b"JXL ", f"JPEG XL {_CONVERT}"),
     (0, b"v/1\x01", f"OpenEXR {_CONVERT}"),
-    (128, b"DICM", f"DICOM {_CONVERT}"),
     (0, b"PK\x03\x04", "a ZIP archive or a workbook: unpack it, or save the sheet as CSV"),
     (0, b"version https://git-lfs", "a Git LFS pointer: fetch the image with `git lfs pull`"),
 )
 
 IMAGE_SUFFIXES = (
     *(suffix for suffix, name in Image.EXTENSION.items() if name in _FORMATS),
-    *(".mpo", ".heic", ".heif", ".hif"),
-    *(".jxl", ".exr", ".dcm"),  # not decoded, but reported as skipped rather than overlooked
+    *(".mpo", ".heic", ".heif", ".hif", ".dcm"),
+    *(".jxl", ".exr"),  # not decoded, but reported as skipped rather than overlooked
 )
 
 
@@ -87,8 +89,10 @@ def open_image(content: bytes) -> ImageFile.ImageFile:
         if content[4:8] == b"ftyp" and content[8:12] in _HEIF_BRANDS:
             return _open_heif(content)
         raise _why_unidentified(content) from None
-    if isinstance(image, TiffImageFile) and _has_deep_planes(image):
+    if isinstance(image, TiffImageFile) and _has_misread_planes(image):
         raise UnusualTiff
+    if image.format == "FITS" and (planes := _FITS_PLANES.search(content, 0, image.tile[0].offset)):
+        _require_at_most(1, int(planes[1]), "FITS")
     if image.format in ("JPEG", "MPO"):
         check_jpeg_scans(content)
         image.decodermaxblock = len(content)  # libjpeg cannot resume arithmetic-coded data
@@ -101,6 +105,11 @@ def open_image(content: bytes) -> ImageFile.ImageFile:
     return image
 
 
+def _require_at_most(most: int, bands: int, kind: str) -> None:
+    if bands > most:
+        raise UnreadableImage(f"{kind} with {bands:,} bands is not supported: convert it to TIFF")
+
+
 def _tiff_band_count(content: bytes) -> int:
     is_big = content[2] == 43
     tags, stream = ImageFileDirectory_v2(content[: 16 if is_big else 8]), BytesIO(content)
@@ -109,10 +118,12 @@ def _tiff_band_count(content: bytes) -> int:
     return int(tags.get(SAMPLESPERPIXEL, 1))
 
 
-def _has_deep_planes(image: TiffImageFile) -> bool:
-    tags = image.tag_v2
-    is_planar = tags.get(PLANAR_CONFIGURATION) == 2 and len(image.getbands()) > 1
-    return is_planar and max(tags[BITSPERSAMPLE]) > 8
+def _has_misread_planes(image: TiffImageFile) -> bool:
+    tags, seen = image.tag_v2, len(image.getbands())
+    if tags.get(PLANAR_CONFIGURATION) != 2:
+        return False
+    has_extra = tags.get(SAMPLESPERPIXEL, 1) > seen and image.info["compression"] == "raw"
+    return has_extra or (seen > 1 and max(tags[BITSPERSAMPLE]) > 8)
 
 
 class _Stream(BytesIO):
@@ -139,6 +150,9 @@ def _why_unidentified(content: bytes) -> Exception:
     for offset, signature, reason in _OTHER_SIGNATURES:
         if content.startswith(signature, offset):
             return UnreadableImage(reason)
+    if content.startswith(_JPEG_2000_SIGNATURES):
+        size_segment = content.partition(_JPEG_2000_SIGNATURES[0])[2]
+        _require_at_most(4, int.from_bytes(size_segment[36:38]), "JPEG 2000")
     for name in {"JPEG", "PNG", "TIFF", "AVIF"} & Image.OPEN.keys():
         open_as, has_signature = Image.OPEN[name]
         if has_signature and has_signature(content[:16]):

@@ -9,6 +9,7 @@ from PIL import Image
 
 from driftguard.features.settings import decoded
 from driftguard.features.views import cut_views, without_areas
+from driftguard.images.decoding.dicom import is_dicom
 from driftguard.images.decoding.formats import UnusualTiff, open_image
 from driftguard.images.item import Content, UnreadableImage
 from driftguard.images.sources.kinds import source_at
@@ -62,7 +63,7 @@ def _if_the_same(content: Content, image: Picked) -> Image.Image | None:
 
 
 def _as_a_file(content: Content, picture: Image.Image) -> tuple[bytes, str]:
-    if not isinstance(content, bytes):
+    if not isinstance(content, bytes) or is_dicom(content):  # whose header names the patient
         picture.save(file := io.BytesIO(), "PNG")
         return file.getvalue(), "png"
     try:
