@@ -28,6 +28,7 @@ class Listed:
     group: str | None = None
     file: ListedFile | None = None  # where the image is a file by itself
     part: ListedFile | None = None  # where its scores are in a file, with those of others
+    only_named: bool = False  # its part is a table that names a file, which may yet come
 
 
 class Opened(NamedTuple):
@@ -58,6 +59,9 @@ class Bookmarks(Protocol):
     def unread(self, files: Iterable[ListedFile]) -> Iterator[ListedFile]: ...
 
     def note(self, part: Part) -> None: ...
+
+    def taken(self, keys: Iterable[bytes]) -> set[bytes]:
+        """Those of the images' keys that the reader has already."""
 
 
 class Source(ABC):

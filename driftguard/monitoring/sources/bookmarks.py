@@ -53,6 +53,12 @@ class LedgerBookmarks:
             self.dropped.update(part.dropped)
             self._counted.append(key)
 
+    def taken(self, keys: Iterable[bytes]) -> set[bytes]:
+        remaining, taken = iter(keys), set[bytes]()
+        while batch := [*islice(remaining, VALUES_PER_QUERY)]:
+            taken |= self._seen(batch)
+        return taken
+
     def problems(self, *, try_again: bool) -> list[Gap]:
         return [p.problem for p in self._parts if p.problem and p.try_again == try_again]
 

@@ -27,7 +27,11 @@ class Condemned(NamedTuple):
 
 def trouble_of(arrival: Arrival, reason: str) -> Trouble:
     """A part's reasons are those of its writer, and stay as they are."""
-    return "out_of_reach" if is_out_of_reach(reason) and not arrival.listed.part else "damaged"
+    return "out_of_reach" if is_out_of_reach(reason) and not _is_in_a_part(arrival) else "damaged"
+
+
+def _is_in_a_part(arrival: Arrival) -> bool:
+    return bool(arrival.listed.part) and not arrival.listed.only_named
 
 
 class Unsettled:
@@ -48,7 +52,7 @@ class Unsettled:
             trouble, row = trouble_of(arrival, reason), known.get(arrival.key)
             since = min(row.first_seen, self._now) if row and row.trouble == trouble else self._now
             # A part was whole, so waiting would change nothing.
-            at_once = arrival.listed.part or self._backfill
+            at_once = _is_in_a_part(arrival) or self._backfill
             overdue = self._now - since >= PATIENCE
             if trouble == "damaged" and (at_once or self._now - since >= self._monitor.settle):
                 found.append(Condemned(arrival, reason, since))
