@@ -92,7 +92,7 @@ def check(
 
     roles = named_roles(column, classes)
     # The names are for whichever is a table; the other may be a spool, or a reference's file.
-    only_for_reference = is_table(reference) and not is_table(source)
+    only_for_reference = roles and is_table(reference) and not is_table(source)
     of_batch = None if only_for_reference else roles and replace(roles, needs_label=False)
     images = grouped_images(source, group_column, group_pattern, of_batch)
 
@@ -101,7 +101,7 @@ def check(
     result = open_reference(
         reference,
         find=lambda location: grouped_images(
-            location, group_column, group_pattern, roles if is_table(location) else None
+            location, group_column, group_pattern, roles if roles and is_table(location) else None
         ),
         device=device,
         ordered=bool(consecutive),

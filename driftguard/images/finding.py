@@ -10,11 +10,11 @@ from driftguard.errors import DriftguardError
 from driftguard.images.arrays import is_array
 from driftguard.images.item import Item
 from driftguard.images.logged.roles import Roles
-from driftguard.images.sources.kinds import is_table, source_at
+from driftguard.images.sources.kinds import source_at, table_at
 from driftguard.images.sources.rows import Named
 from driftguard.images.sources.samples import is_one_image, items_from_samples, stack_of
 from driftguard.images.sources.source import Counted
-from driftguard.images.sources.tables import Table, read_frame
+from driftguard.images.sources.tables import read_frame
 from driftguard.images.values import image_item
 
 
@@ -30,14 +30,16 @@ def find_images(
         return images
     location = os.fspath(images) if isinstance(images, str | os.PathLike) else None
     named = Named(group_column, roles)
-    if location is not None and is_table(location):
-        return Table(location, named).images()
+    if location is not None and named != Named() and (table := table_at(location, named)):
+        return table.images()
     if hasattr(images, "itertuples"):
         return Counted(lambda: read_frame(images, named), len(images))
     if group_column is not None:
         raise DriftguardError(f"Only a table has a column {group_column!r} to take groups from.")
     if roles is not None:
-        raise DriftguardError("Only a CSV or Parquet table, or a data frame, has columns to name.")
+        raise DriftguardError(
+            "Only a CSV or Parquet table, a JSON log or a frame has columns to name."
+        )
     if location is not None:
         return source_at(location).images()
     if hasattr(images, "tolist") and (hasattr(images, "iloc") or _holds_objects(images)):

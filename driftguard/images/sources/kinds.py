@@ -1,7 +1,7 @@
 """The kinds of source. A new one is a `Source` in a file of its own, and a line here."""
 
 from driftguard.images.logged.roles import Roles
-from driftguard.images.sources import saved, spool, tables
+from driftguard.images.sources import lakes, saved, spool, tables
 from driftguard.images.sources.rows import Named
 from driftguard.images.sources.source import Source
 
@@ -15,13 +15,23 @@ KINDS: list[type[Source]] = [
 
 
 def source_at(location: str, roles: Roles | None = None) -> Source:
-    """`roles` apply if it is a table."""
+    """`roles` apply if it is a table, or a folder of them."""
     kind = _kind_of(location)
-    return tables.Table(location, Named(roles=roles)) if kind is tables.Table else kind(location)
+    if kind is tables.Table or kind is saved.FilesOrScores:
+        return kind(location, Named(roles=roles))
+    return kind(location)
 
 
 def is_table(location: str) -> bool:
-    return tables.Table.accepts(location) and _kind_of(location) is tables.Table
+    """For a folder this takes a listing."""
+    return table_at(location, Named()) is not None
+
+
+def table_at(location: str, named: Named) -> tables.Table | None:
+    kind = _kind_of(location)
+    if kind is saved.FilesOrScores and saved.is_lake(location):
+        return lakes.Lake(location, named)
+    return tables.Table(location, named) if kind is tables.Table else None
 
 
 def _kind_of(location: str) -> type[Source]:

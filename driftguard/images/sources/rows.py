@@ -1,121 +1,172 @@
-"""What the columns of a table mean, and turning its rows into items."""
+"""Turning a table's rows into items."""
 
+import hashlib
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from driftguard.errors import DriftguardError
-from driftguard.images.item import Item
-from driftguard.images.logged.roles import LoggedColumns, LoggedRow, Roles
-from driftguard.images.sources.headers import find_column, listed, plain
+from driftguard.images.base64_images import decode_image, is_base64
+from driftguard.images.file_reader import FileReader
+from driftguard.images.item import Item, UnreadableImage
+from driftguard.images.logged.roles import LoggedRow
+from driftguard.images.sources.annotations import Repeats
+from driftguard.images.sources.columns import Columns as Columns
+from driftguard.images.sources.columns import Named as Named
+from driftguard.images.sources.partitions import Partition
 from driftguard.images.times import TimeColumn
 from driftguard.images.values import image_item, unreadable_item
 from driftguard.storage.places import Place
 
-Row = tuple[str, Mapping[Any, Any]]  # where it is, such as "a.csv, line 3", and its cells
-
-_PIXEL_HEADERS = ("image", "img", "bytes", "imagebytes", "pixelvalues", "images")
-_PATH_HEADERS = ("path", "imagepath", "filepath", "url", "imageurl", "uri", "file", "filename")
-_TIME_HEADERS = ("time", "timestamp", "datetime")
+_FILES_TRIED = 20  # for the folder that a table's paths start from
 
 
-def names_images(headers: Iterable[Any]) -> bool:
-    return any(plain(header) in _PIXEL_HEADERS + _PATH_HEADERS for header in headers)
+class Row(NamedTuple):
+    where: str  # such as "a.csv, line 3"
+    cells: Mapping[Any, Any]
+    columns: Columns
 
 
 @dataclass(frozen=True)
-class Named:
-    """The columns that the user names."""
+class Rows:
+    read: Callable[[], Iterable[Row]]
+    # Where relative paths may start: the table's own folder first. Without any, the working one.
+    folders: tuple[Place, ...] = ()
+    partition: Partition = Partition()  # noqa: RUF009
 
-    group: str | None = None
-    roles: Roles | None = None
 
-
-@dataclass(frozen=True)
-class Columns:
-    """The header that plays each part, or None."""
-
-    pixels: Any
-    path: Any
-    date: Any
-    time: Any
-    segment: Any
-    group: Any
-    logged: LoggedColumns | None
-
-    @classmethod
-    def among(cls, headers: Sequence[Any], table: str, named: Named) -> "Columns":
-        group_column, all_of_them = named.group, listed(headers)
-        image = named.roles and named.roles.image
-        if image and find_column(headers, [image]) is None:
-            raise DriftguardError(f"{table} has no column {image!r}. Its columns: {all_of_them}.")
-        if not image and not names_images(headers):
-            raise DriftguardError(
-                f"{table} needs a column called 'path' or 'image'. Its columns: {all_of_them}."
-            )
-        group = find_column(headers, [group_column or "group"])
-        if group_column and group is None:
-            raise DriftguardError(
-                f"{table} has no column {group_column!r}. Its columns: {all_of_them}."
-            )
-        return cls(
-            pixels=find_column(headers, [image] if image else _PIXEL_HEADERS),
-            path=None if image else find_column(headers, _PATH_HEADERS),
-            date=find_column(headers, ["date"]),
-            time=find_column(headers, _TIME_HEADERS),
-            segment=find_column(headers, ["segment"]),
-            group=group,
-            logged=named.roles.among(headers, table) if named.roles else None,
-        )
+class Entry(NamedTuple):
+    item: Item
+    # What ledger keys are made of: the row without its partition, and its path from the table.
+    as_written: Item
+    held: bytes  # the image's file, if the row holds it
 
     @property
-    def own(self) -> list[Any]:
-        """Those that every table may have, without being asked for."""
-        parts = self.pixels, self.path, self.date, self.time, self.segment, self.group
-        return [header for header in parts if header is not None]
-
-    @property
-    def used(self) -> list[Any]:
-        return list(dict.fromkeys([*self.own, *(self.logged.used if self.logged else ())]))
+    def digest(self) -> str:
+        return hashlib.sha256(self.held).hexdigest()
 
 
 def items_from_rows(
-    rows: Callable[[], Iterable[Row]], columns: Columns, folder: Place | None
+    read: Callable[[], Iterable[tuple[str, Mapping[Any, Any]]]],
+    columns: Columns,
+    folder: Place | None,
 ) -> Iterator[Item]:
-    """Relative paths start at `folder`, or else at the working directory."""
-    times = TimeColumn(lambda: (_time_cell(cells, columns) for _, cells in rows()))
-    for where, cells in rows():
-        yield replace(
-            _image_in(cells, columns, where, folder),
-            time=_time(times, _time_cell(cells, columns), where),
-            segment=_label(cells.get(columns.segment)),
+    """Of rows that are in memory, each with where it is."""
+    rows = Rows(lambda: (Row(*row, columns) for row in read()), (folder,) if folder else ())
+    repeats = Repeats()
+    yield from (entry.item for entry in entries_of(rows, repeats))
+    repeats.warn_of_those_kept()
+
+
+def entries_of(rows: Rows, repeats: Repeats) -> Iterator[Entry]:
+    partition, folders = rows.partition, _Folders(rows.folders)
+    times = TimeColumn(lambda: (_time_cell(row, partition) for row in rows.read()))
+    for row in rows.read():
+        where, cells, columns = row
+        cells = {**partition.cells, **cells} if partition.cells else cells
+        image, as_written = _image_in(row, folders)
+        time = _time(times, _time_cell(row, partition), where)
+        segment, logged = _label(cells.get(columns.segment)), columns.logged
+        item = replace(
+            image,
+            time=time or partition.time,
+            segment=segment or partition.segment,
             group=_label(cells.get(columns.group)),
-            logged=_logged(columns.logged, cells, where) if columns.logged else None,
+            logged=logged and LoggedRow(logged, {h: cells.get(h) for h in logged.used}, where),
         )
+        entry = Entry(item, replace(as_written, time=time, segment=segment), _held_by(item))
+        if _counts(entry, row, repeats):
+            yield entry
 
 
-def _logged(columns: LoggedColumns, cells: Mapping[Any, Any], where: str) -> LoggedRow:
-    return LoggedRow(columns, {header: cells.get(header) for header in columns.used}, where)
+def _counts(entry: Entry, row: Row, repeats: Repeats) -> bool:
+    item, columns = entry.item, row.columns
+    is_file = isinstance(item.read, FileReader)
+    if not (is_file or columns.annotates):
+        return True
+    name = None if entry.held and item.name == row.where else item.name
+    ids = columns.logged.headers.get("id", ()) if columns.logged else ()
+    image = name, entry.held and entry.digest, [*map(row.cells.get, ids)]
+    if repeats.is_new(*image, item.time, item.segment):
+        return True
+    if not columns.annotates:
+        repeats.keep(item)
+    return not columns.annotates
 
 
-def _image_in(cells: Mapping[Any, Any], columns: Columns, where: str, folder: Place | None) -> Item:
+class _Folders:
+    """The first in which one of the table's files turns up serves for all of them."""
+
+    def __init__(self, candidates: tuple[Place, ...]) -> None:
+        self._candidates, self._tried = candidates, 0
+        self._own = self._found = candidates[0] if candidates else None
+
+    def items(self, value: Any, name: str) -> tuple[Item, Item]:
+        """As found, and as written."""
+        as_written = image_item(value, name, self._own)
+        if self._candidates[1:] and self._tried < _FILES_TRIED:
+            self._look_for(value, name)
+        if self._found is self._own:
+            return as_written, as_written
+        return image_item(value, name, self._found), as_written
+
+    def _look_for(self, value: Any, name: str) -> None:
+        self._tried += 1
+        readers = [image_item(value, name, folder).read for folder in self._candidates]
+        places = [reader.place for reader in readers if isinstance(reader, FileReader)]
+        if len({place.name for place in places}) > 1:  # so it is a relative path
+            for folder, place in zip(self._candidates, places, strict=True):
+                with suppress(DriftguardError):  # reading it tells of that
+                    if place.details():
+                        self._found, self._tried = folder, _FILES_TRIED
+                        return
+
+
+def _image_in(row: Row, folders: _Folders) -> tuple[Item, Item]:
+    """As found, and as written."""
+    where, cells, columns = row
     pixels, path = _filled(cells.get(columns.pixels)), _filled(cells.get(columns.path))
     if isinstance(pixels, Mapping):  # as Hugging Face datasets store an image
         path = path or pixels.get("path")
         pixels = pixels.get("bytes")
+    if is_base64(path):
+        pixels, path = path, None
+    if isinstance(pixels, UnreadableImage):
+        item = unreadable_item(where, str(pixels))
+        return item, item
+    if is_base64(pixels):
+        item = _decoded(pixels, str(path or where))
+        return item, folders.items(str(path), where)[1] if path else item
     if path is not None and isinstance(pixels, str | int | float | None):
         pixels = str(path)  # a column "image" or "bytes" beside a path may be an id or a size
     if pixels is None:
-        return unreadable_item(where, "the row names no image")
-    return image_item(pixels, str(path or where), folder)
+        item = unreadable_item(where, "the row names no image")
+        return item, item
+    return folders.items(pixels, str(path or where))
 
 
-def _time_cell(cells: Mapping[Any, Any], columns: Columns) -> Any:
-    day, time = _filled(cells.get(columns.date)), _filled(cells.get(columns.time))
-    if day is not None and re.match(r"\d{1,2}:\d\d", str(time)):
-        return f"{day.date() if isinstance(day, datetime) else day} {time}"
+def _decoded(text: str | bytes, name: str) -> Item:
+    try:
+        return image_item(decode_image(text), name)
+    except UnreadableImage as reason:
+        return unreadable_item(name, str(reason))
+
+
+def _held_by(item: Item) -> bytes:
+    with suppress(UnreadableImage):
+        if not isinstance(item.read, FileReader) and isinstance(content := item.read(), bytes):
+            return content
+    return b""
+
+
+def _time_cell(row: Row, partition: Partition) -> Any:
+    day, time = (_filled(row.cells.get(header)) for header in (row.columns.date, row.columns.time))
+    if (of_the_clock := day or partition.day) and re.match(r"\d{1,2}:\d\d", str(time)):
+        is_moment = isinstance(of_the_clock, datetime)
+        return f"{of_the_clock.date() if is_moment else of_the_clock} {time}"
     return day if time is None else time
 
 

@@ -7,10 +7,15 @@ from itertools import islice
 from driftguard.errors import DriftguardError
 from driftguard.images.item import Item
 from driftguard.images.sources.files import Files
+from driftguard.images.sources.lakes import Lake
 from driftguard.images.sources.parts import Parted
+from driftguard.images.sources.row_keys import ListedRow
+from driftguard.images.sources.rows import Named
 from driftguard.images.sources.score_file import holds_scores
-from driftguard.images.sources.source import Bookmarks, Listed, Opened
+from driftguard.images.sources.source import Bookmarks, Listed, Opened, Source
 from driftguard.images.sources.table_files import PARQUET_SUFFIXES
+from driftguard.images.sources.tables import NONE_NAMED
+from driftguard.storage.errors import NoSuchFile
 from driftguard.storage.listing import Filter, ListedFile, list_files
 from driftguard.storage.names import public_name
 
@@ -47,12 +52,16 @@ class _InFolder(SavedScores):
 
 
 class FilesOrScores(Files):
-    """Scores are looked for only where no image is found, so a large bucket is listed once."""
+    """Scores and tables are sought only where no image is found, so a bucket is listed once."""
+
+    def __init__(self, location: str, named: Named = NONE_NAMED) -> None:
+        super().__init__(location)
+        self._lake = Lake(location, named)
 
     def images(self) -> Iterable[Item]:
         images = super().images()
         assert isinstance(images, Sized)
-        return scores.images() if not len(images) and (scores := self._scores()) else images
+        return other.images() if not len(images) and (other := self._instead()) else images
 
     def listing(self, enter: Filter | None = None) -> Iterator[Listed]:
         return self._listing(enter, None)
@@ -61,16 +70,30 @@ class FilesOrScores(Files):
         return self._listing(enter, bookmarks)
 
     def open(self, wanted: Sequence[Listed]) -> Iterator[Opened]:
+        yield from self._lake.open([each for each in wanted if isinstance(each, ListedRow)])
+        wanted = [each for each in wanted if not isinstance(each, ListedRow)]
         are_scores = any(listed.part for listed in wanted)
-        return _InFolder(self.location).open(wanted) if are_scores else super().open(wanted)
+        yield from _InFolder(self.location).open(wanted) if are_scores else super().open(wanted)
 
     def _listing(self, enter: Filter | None, bookmarks: Bookmarks | None) -> Iterator[Listed]:
         listed = None
         for listed in super().listing(enter):
             yield listed
-        if listed is None and enter is None and (scores := self._scores()):
-            yield from scores.news(None, bookmarks) if bookmarks else scores.listing()
+        if listed is None and (other := self._instead(enter, bookmarks)):
+            yield from other.news(enter, bookmarks) if bookmarks else other.listing(enter)
 
-    def _scores(self) -> SavedScores | None:
-        scores = _InFolder(self.location)
-        return scores if scores.found() else None
+    def _instead(
+        self, enter: Filter | None = None, bookmarks: Bookmarks | None = None
+    ) -> Source | None:
+        if enter is None and (scores := _InFolder(self.location)).found():
+            return scores
+        self._lake.on_gap = self.on_gap
+        return self._lake if self._lake.found(enter, bookmarks) else None
+
+
+def is_lake(location: str) -> bool:
+    """Whether the folder holds tables, and neither images nor scores."""
+    lake = Lake(location)
+    with suppress(NoSuchFile):
+        return not (lake.holds_image_files() or _InFolder(location).found()) and bool(lake.files())
+    return False

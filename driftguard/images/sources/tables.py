@@ -1,35 +1,37 @@
-"""Streaming the images that a CSV or Parquet table, or a pandas frame, holds or lists."""
+"""Streaming the images that a table, a glob of tables or a pandas frame holds or lists."""
 
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import chain
-from pathlib import Path
+from functools import cached_property
 from typing import Any
 
-from driftguard.errors import DriftguardError
+from driftguard.errors import DriftguardError, warn
 from driftguard.images.file_reader import FileReader
 from driftguard.images.item import Item, UnreadableImage
 from driftguard.images.logged.roles import Roles
-from driftguard.images.sources.rows import Columns, Named, Row, items_from_rows, names_images
-from driftguard.images.sources.source import Counted, Listed, Source
-from driftguard.images.sources.table_files import (
-    PARQUET_SUFFIXES,
-    CsvFile,
-    is_parquet,
-    open_parquet,
-)
+from driftguard.images.sources.annotations import Repeats, is_annotation
+from driftguard.images.sources.columns import Columns, Named
+from driftguard.images.sources.json_tables import NoImageField
+from driftguard.images.sources.partitions import Partition
+from driftguard.images.sources.row_keys import ListedRow, RowKeys
+from driftguard.images.sources.rows import Entry, entries_of, items_from_rows
+from driftguard.images.sources.score_file import HEADER
+from driftguard.images.sources.source import Bookmarks, Counted, Listed, Opened, Part, Source
+from driftguard.images.sources.table_files import is_parquet, open_parquet
+from driftguard.images.sources.table_formats import TABLE_SUFFIXES, rows_of_file
 from driftguard.storage.errors import StorageUnavailable
-from driftguard.storage.listing import Filter, Gap, ListedFile, OnGap, list_files
+from driftguard.storage.listing import Filter, Gap, ListedFile, list_files
 from driftguard.storage.names import public_name
 from driftguard.storage.places import Place
 
-_TABLE_SUFFIXES = (".csv", ".tsv", *PARQUET_SUFFIXES)
-_ROWS_AT_ONCE = 16  # they may be large photographs
 NONE_NAMED = Named()
+# Of Spark, Hive and Delta Lake: unfinished files, and those that are no rows of the table.
+_WRITERS_FOLDERS = {"_temporary", "_delta_log", "_change_data", "_spark_metadata"}
 
 
 class Table(Source):
-    """One table, or each that a glob matches. Paths are relative to the table."""
+    """One table, or each that a glob matches."""
 
     def __init__(self, location: str, named: Named = NONE_NAMED) -> None:
         super().__init__(location)
@@ -37,32 +39,173 @@ class Table(Source):
 
     @staticmethod
     def accepts(location: str) -> bool:
-        return public_name(location).rstrip("/").lower().endswith(_TABLE_SUFFIXES)
+        return public_name(location).rstrip("/").lower().endswith(TABLE_SUFFIXES)
 
     def images(self) -> Iterable[Item]:
-        count = None if self.on_gap else _count_rows(self.location)
-        return self._rows() if count is None else Counted(self._rows, count)
+        files = self.files()
+        if files and not self._is_one_file:
+            _warn_if_delta(self.partition_of(files[0]).lake or files[0].place.parent)
+
+        def items() -> Iterator[Item]:
+            repeats, failed = Repeats(), set[str]()
+            for file in files:
+                entries = self.entries(file, self._named, repeats)
+                yield from (entry.item for entry in self._or_gap(file, entries, failed, len(files)))
+            repeats.warn_of_those_kept()
+
+        count = None if self.on_gap else self._count_rows(files)
+        return items() if count is None else Counted(items, count)
 
     def listing(self, enter: Filter | None = None) -> Iterator[Listed]:
+        files, keys = self.files(enter), RowKeys(as_parts=not self._is_one_file)
+        return self._listed(files, keys, set(), len(files))
+
+    def news(self, enter: Filter | None, bookmarks: Bookmarks) -> Iterator[Listed]:
+        files = [*map(with_stamp, self.files(enter))]
+        unread = files if self._is_one_file else [*bookmarks.unread(files)]
+        keys, failed = RowKeys(as_parts=not self._is_one_file), set[str]()
+        rows = [*self._listed(unread, keys, failed, len(files))]
+        if finished := self._finished_with_copies(rows, files, unread, bookmarks):
+            keys = RowKeys(as_parts=True)
+            for _ in self._listed(finished, keys, set(), len(files)):
+                pass  # only to count the copies
+            rows = [*self._listed(unread, keys, failed, len(files))]
+        for file in () if self._is_one_file else unread:
+            if file.relative not in failed and file.modified.timestamp():
+                bookmarks.note(Part(file))
+        by_path = bookmarks.taken(row.key_by_path for row in rows if row.key_by_path)
+        return (row for row in rows if row.key_by_path not in by_path)
+
+    def open(self, wanted: Sequence[Listed]) -> Iterator[Opened]:
+        by_table: dict[str, dict[bytes, ListedRow]] = defaultdict(dict)
+        for listed in wanted:
+            assert isinstance(listed, ListedRow)
+            by_table[listed.table.relative][listed.row] = listed
+        for rows in by_table.values():
+            file = next(iter(rows.values())).table
+            entries = self._or_gap(file, self.entries(file, self._named, Repeats()), set(), 0)
+            for opened in RowKeys(as_parts=False).identified(file, entries, self.scope(file)):
+                if row := rows.pop(opened.listed.key, None):
+                    yield opened._replace(listed=row)
+
+    def files(self, enter: Filter | None = None) -> list[ListedFile]:
+        if not (files := [*table_files(self, None)]):
+            raise DriftguardError(f"No table matches {public_name(self.location)}.")
+        return files
+
+    def partition_of(self, file: ListedFile) -> Partition:
+        return Partition() if self._is_one_file else Partition.of(file)
+
+    def scope(self, file: ListedFile) -> tuple[str, ...]:
+        """What the keys of its rows hold beside the rows' own cells."""
+        return ()
+
+    def entries(self, file: ListedFile, named: Named, repeats: Repeats) -> Iterator[Entry]:
+        rows = rows_of_file(file.place, named, self.partition_of(file), growing=bool(self.on_gap))
+        for item, as_written, held in entries_of(rows, repeats):
+            yield Entry(self._placed(item), self._placed(as_written), held)
+
+    @cached_property
+    def folder(self) -> Place:
+        """What the names of its images are relative to."""
+        return Place.at(self.location).parent
+
+    @cached_property
+    def _is_one_file(self) -> bool:
+        details = Place.at(self.location).details()
+        return details is not None and details["type"] != "directory"
+
+    def _placed(self, item: Item) -> Item:
+        return replace(item, relative=item.name.removeprefix(f"{self.folder.name}/"))
+
+    def _listed(
+        self, files: Iterable[ListedFile], keys: RowKeys, failed: set[str], n_files: int
+    ) -> Iterator[ListedRow]:
         """Without what was logged, which can be most of a table and has no part in a key."""
         roles = self._named.roles
-        bare = Table(self.location, Named(self._named.group, roles and Roles(image=roles.image)))
-        bare.on_gap = self.on_gap
-        return Source.listing(bare)
-
-    def _rows(self) -> Iterator[Item]:
-        folder = f"{Place.at(self.location).parent.name}/"
-        files, failures = _table_files(self.location, self.on_gap), 0
+        bare = Named(self._named.group, roles and Roles(image=roles.image, id=roles.id))
         for file in files:
-            read = _read_parquet if is_parquet(file.place) else _read_csv
-            try:
-                for item in read(file.place, self._named):
-                    yield replace(item, relative=item.name.removeprefix(folder))
-            except DriftguardError as error:
-                failures += 1
-                if not self.on_gap or failures == len(files):
-                    raise
+            entries = self._or_gap(file, self.entries(file, bare, Repeats()), failed, n_files)
+            for opened in keys.identified(file, entries, self.scope(file)):
+                assert isinstance(opened.listed, ListedRow)
+                yield opened.listed
+
+    def _finished_with_copies(
+        self,
+        rows: Sequence[ListedRow],
+        files: Sequence[ListedFile],
+        unread: Sequence[ListedFile],
+        bookmarks: Bookmarks,
+    ) -> list[ListedFile]:
+        """Only these tell whether an image that comes again was moved, or is a further copy."""
+        if len(unread) == len(files):
+            return []
+        taken = bookmarks.taken(row.key for row in rows if row.shares_count)
+        scopes = {self.scope(row.table) for row in rows if row.key in taken}
+        new = {file.relative for file in unread}
+        finished = (file for file in files if file.relative not in new and is_parquet(file.place))
+        return [file for file in finished if self.scope(file) in scopes] if scopes else []
+
+    def _or_gap(
+        self, file: ListedFile, entries: Iterable[Entry], failed: set[str], n_files: int
+    ) -> Iterator[Entry]:
+        try:
+            yield from entries
+        except DriftguardError as error:
+            failed.add(file.relative)
+            if len(failed) == n_files or self._is_one_file:
+                raise
+            if self.on_gap:
                 self.on_gap(Gap(file.name, file.relative, _fault_of_the_table(file, error)))
+            elif isinstance(error, NoImageField):  # such as an hour of nothing but health checks
+                warn(str(error))
+            else:
+                raise
+
+    def _count_rows(self, files: Iterable[ListedFile]) -> int | None:
+        """The number of images, if the tables state it."""
+        count = 0
+        for file in files:
+            if not is_parquet(file.place):
+                return None
+            with open_parquet(file.place) as table:
+                are_scores = HEADER in (table.metadata.metadata or ())
+                if are_scores or is_annotation(table.schema_arrow.names):
+                    return None
+                count += table.metadata.num_rows
+        return count
+
+
+def read_frame(frame: Any, named: Named = NONE_NAMED) -> Iterator[Item]:
+    columns = Columns.among(
+        [*frame.columns], "The data frame", named, lambda: frame.head().to_dict("records")
+    )
+    used = frame[columns.used].astype(object)
+    used = used.where(used.notna(), None)
+
+    def rows() -> Iterator[tuple[str, dict[Any, Any]]]:
+        for label, *cells in used.itertuples(name=None):
+            yield f"row {label}", dict(zip(columns.used, cells, strict=True))
+
+    return items_from_rows(rows, columns, None)
+
+
+def table_files(source: Source, enter: Filter | None) -> Iterator[ListedFile]:
+    files = list_files(source.location, TABLE_SUFFIXES, enter, on_gap=source.on_gap, once=True)
+    return (file for file in files if _WRITERS_FOLDERS.isdisjoint(file.relative.split("/")))
+
+
+def with_stamp(file: ListedFile) -> ListedFile:
+    """On FTP and HTTP a version alone may stay the same while the file changes."""
+    return replace(file, version=f"{file.version} {file.modified.timestamp()} {file.size}")
+
+
+def _warn_if_delta(lake: Place) -> None:
+    if (lake / "_delta_log").details():
+        warn(
+            f"{lake.name} is a Delta table, whose log is not read: rows that were deleted or "
+            "rewritten count too, until VACUUM removes their files."
+        )
 
 
 def _fault_of_the_table(file: ListedFile, error: DriftguardError) -> str:
@@ -74,55 +217,3 @@ def _fault_of_the_table(file: ListedFile, error: DriftguardError) -> str:
     except UnreadableImage as reason:
         return str(reason)
     raise error
-
-
-def _count_rows(location: str | Path) -> int | None:
-    """The number of rows, if the tables state it."""
-    count = 0
-    for file in _table_files(location):
-        if not is_parquet(file.place):
-            return None
-        with open_parquet(file.place) as table:
-            count += table.metadata.num_rows
-    return count
-
-
-def read_frame(frame: Any, named: Named = NONE_NAMED) -> Iterator[Item]:
-    columns = Columns.among(list(frame.columns), "The data frame", named)
-    used = frame[columns.used].astype(object)
-    used = used.where(used.notna(), None)
-
-    def rows() -> Iterator[Row]:
-        for label, *cells in used.itertuples(name=None):
-            yield f"row {label}", dict(zip(columns.used, cells, strict=True))
-
-    return items_from_rows(rows, columns, None)
-
-
-def _table_files(location: str | Path, on_gap: OnGap | None = None) -> list[ListedFile]:
-    files = [*list_files(location, _TABLE_SUFFIXES, on_gap=on_gap, once=True)]
-    if not files:
-        raise DriftguardError(f"No table matches {public_name(str(location))}.")
-    return files
-
-
-def _read_parquet(place: Place, named: Named) -> Iterator[Item]:
-    with open_parquet(place) as table:
-        columns = Columns.among(table.schema_arrow.names, place.name, named)
-    rows_at_once = _ROWS_AT_ONCE if columns.pixels else 256 if columns.logged else 4096
-
-    def rows() -> Iterator[Row]:
-        with open_parquet(place) as table:
-            batches = table.iter_batches(rows_at_once, columns=columns.used, use_threads=False)
-            for index, cells in enumerate(chain.from_iterable(b.to_pylist() for b in batches)):
-                yield f"{place.name}, row {index}", cells
-
-    return items_from_rows(rows, columns, place.parent)
-
-
-def _read_csv(place: Place, named: Named) -> Iterator[Item]:
-    if (file := CsvFile.at(place, names_images)) is None:
-        return iter(())
-    columns = Columns.among(file.headers, place.name, named)
-    on_one_line = [*columns.own, *(columns.logged.on_one_line if columns.logged else ())]
-    return items_from_rows(lambda: file.rows(on_one_line), columns, place.parent)
