@@ -1,6 +1,6 @@
 """A folder of tables, such as a partitioned lake or an endpoint's captures, as one table."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 
