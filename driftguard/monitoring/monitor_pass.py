@@ -7,6 +7,7 @@ from functools import partial
 from typing import Self
 
 from sqlalchemy.exc import DBAPIError
+from threadpoolctl import threadpool_limits
 
 from driftguard.monitoring.alerting.delivery import deliver
 from driftguard.monitoring.alerting.incidents import Incidents
@@ -59,6 +60,8 @@ class MonitorPass:
         with ExitStack() as stack:
             self._ledger = ledger = stack.enter_context(Ledger(self.config.ledger))
             stack.enter_context(ledger.lock(self.monitor.name))
+            # The matrices are small, and BLAS's threads would spin on the cores that score.
+            stack.enter_context(threadpool_limits(1, "blas"))
             self._now = now = self._fixed_now or datetime.now(UTC)
             with ledger.begin() as session:
                 self._believed_time = believed_time(session, self.monitor.name, now)
