@@ -43,6 +43,7 @@ class UtcTime(TypeDecorator[datetime]):
 class Base(DeclarativeBase):
     type_annotation_map: ClassVar = {
         datetime: UtcTime,
+        float: Double,
         str: Text,
         dict[str, Any]: JSON,
         list[str]: JSON,
@@ -131,7 +132,7 @@ class NameRow(Base):
     key: Mapped[bytes] = mapped_column(primary_key=True)  # a hash of its path below the source
     size: Mapped[int | None] = mapped_column(BigInteger)
     digest: Mapped[int | None] = mapped_column(BigInteger)  # of its pixels; none if never read
-    written: Mapped[float | None] = mapped_column(Double)  # an object's stamp, by its store's clock
+    written: Mapped[float | None]  # an object's stamp, by its store's clock
     repeated: Mapped[bool]  # it has come again unchanged, and not among many
 
 
