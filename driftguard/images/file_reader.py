@@ -13,6 +13,7 @@ from driftguard.storage.errors import disk_fault, is_denial, reaching, s3_error_
 from driftguard.storage.places import Place
 
 MISSING = "the file does not exist"
+_NO_FILE = "not a regular file"
 _NO_PATH = "the path is too long, or is a link to itself"
 _DENIED = "permission to read the file was denied"
 _REFUSED = "the server refused the file"
@@ -60,7 +61,7 @@ class FileReader:
         path = Path(self.place.path)
         status = path.stat()
         if not stat.S_ISREG(status.st_mode):
-            raise UnreadableImage("not a regular file")
+            raise UnreadableImage(_NO_FILE)
         check_file_size(status.st_size)
         return path.read_bytes()
 
@@ -88,6 +89,8 @@ class FileReader:
 def _fault_of_the_file(error: Exception, place: Place) -> str | None:
     if isinstance(error, FileNotFoundError | NotADirectoryError):
         return MISSING
+    if isinstance(error, IsADirectoryError):
+        return _NO_FILE
     if getattr(error, "errno", None) in (errno.ENAMETOOLONG, errno.ELOOP):
         return _NO_PATH
     if s3_error_code(error) == "InvalidObjectState":

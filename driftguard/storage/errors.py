@@ -1,8 +1,10 @@
 """What can go wrong with a store, in words that are safe to show."""
 
 import errno
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from driftguard.errors import DriftguardError
 from driftguard.storage.names import is_url, public_name
@@ -12,6 +14,10 @@ _OUR_OWN_LIMITS = (errno.EMFILE, errno.ENFILE, errno.ENOMEM)
 
 class StorageUnavailable(DriftguardError, ConnectionError):
     """The store failed, not one file in it: nothing is skipped, and a later try may work."""
+
+
+class LoginRefused(ConnectionError):
+    """No PermissionError, which would stand for one file."""
 
 
 class NoSuchFile(DriftguardError, FileNotFoundError):
@@ -57,7 +63,28 @@ def reaching(name: str, to: str = "read") -> Iterator[None]:
             raise IsAFolder(f"{name} is a folder, not a file.") from None
         if isinstance(error, FileNotFoundError) and to == "read":
             raise NoSuchFile(f"{name} does not exist.") from None
-        cause = public_name(getattr(error, "strerror", None) or str(error)) or type(error).__name__
-        if isinstance(error, PermissionError) and is_url(name):
+        cause = _cause_of(error)
+        is_refusal = isinstance(error, PermissionError | LoginRefused) or _status(error) in (
+            401,
+            403,
+        )
+        if is_refusal and is_url(name):
             cause = f"{cause.rstrip('.')}. Check the credentials and what they allow."
         raise StorageUnavailable(f"Cannot {to} {name}: {cause}") from None
+
+
+def _status(error: BaseException) -> Any:
+    """Of an HTTP answer."""
+    return getattr(error, "status", None) or getattr(error, "status_code", None)
+
+
+def _cause_of(error: Exception) -> str:
+    if isinstance(error, TimeoutError):
+        return "the server did not answer in time"
+    if isinstance(error, EOFError):
+        return "the server closed the connection"
+    if hasattr(error, "request_info"):  # aiohttp's, whose text is mostly the URL
+        return f"{_status(error)} {getattr(error, 'message', '')}".strip()
+    if getattr(error, "errno", None) == errno.ECONNREFUSED:
+        return os.strerror(errno.ECONNREFUSED)
+    return public_name(getattr(error, "strerror", None) or str(error)) or type(error).__name__

@@ -7,20 +7,19 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from fnmatch import fnmatchcase
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any
-
-from fsspec.utils import glob_translate
 
 from driftguard.errors import DriftguardError
 from driftguard.storage.errors import NoSuchFile, disk_fault, is_denial, reaching
+from driftguard.storage.globs import Glob
+from driftguard.storage.ignored import is_visible
 from driftguard.storage.links import named_otherwise
 from driftguard.storage.names import public_name
 from driftguard.storage.places import Place
 
 Filter = Callable[[str], bool]
 
-_SYSTEM_FOLDERS = {"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information", "lost+found"}
 _TIME_KEYS = ("LastModified", "last_modified", "mtime", "updated", "created")
 _WILDCARD = re.compile(r"[*?[]")
 _YEAR_9000 = 221_845_392_000
@@ -38,6 +37,11 @@ class ListedFile:
     @property
     def name(self) -> str:
         return self.place.name
+
+    @property
+    def is_dated(self) -> bool:
+        """A web server need not say when a file was written."""
+        return not self.place.remote or self.modified.timestamp() != 0
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,9 +95,16 @@ def list_files(
     walk = _Walk(root, wanted, worth_entering, on_gap, once)
     if not root.remote:
         return walk.on_disk("", None, {})
-    if enter is None and glob is None:
+    if enter is None and glob is None and not root.has_real_folders:
         return _list_store_at_once(root, wanted)
     return walk.in_store("")
+
+
+def as_it_is_now(file: ListedFile) -> ListedFile | None:
+    """None if it has been moved away."""
+    details = file.place.details()
+    is_file = details is not None and details["type"] != "directory"
+    return _describe(file.place, file.relative, details) if details and is_file else None
 
 
 def root_of(location: str) -> Place:
@@ -104,33 +115,7 @@ def root_of(location: str) -> Place:
     return place if details["type"] == "directory" else place.parent
 
 
-class _Glob:
-    def __init__(self, parts: list[str]) -> None:
-        self._parts = parts
-        *folders, name = parts
-        stem, dot, suffix = name.rpartition(".")
-        if dot and suffix.isalnum():  # so that *.jpg finds A.JPG
-            name = f"{stem}.{''.join(f'[{c.lower()}{c.upper()}]' for c in suffix)}"
-        try:
-            self._regex = re.compile(glob_translate("/".join([*folders, name])))
-        except ValueError as error:
-            raise DriftguardError(f"{'/'.join(parts)}: {error}") from None
-
-    def matches(self, relative: str) -> bool:
-        """A folder that matches brings everything below it."""
-        folders = map(str, PurePosixPath(relative).parents[:-1])
-        return any(self._regex.match(path) for path in (relative, *folders))
-
-    def may_hold(self, folder: str) -> bool:
-        for name, part in zip(folder.split("/"), self._parts, strict=False):
-            if part == "**":
-                break
-            if not fnmatchcase(name.lower(), part.lower()):
-                return False
-        return True
-
-
-def _split_glob(place: Place) -> tuple[Place, _Glob]:
+def _split_glob(place: Place) -> tuple[Place, Glob]:
     """The deepest folder that exists as written, such as "run [2]", and the pattern below it."""
     root, parts = place, list[str]()
     while _WILDCARD.search(root.name):
@@ -138,7 +123,7 @@ def _split_glob(place: Place) -> tuple[Place, _Glob]:
         root = root.parent
         if root.details():
             if "*" in parts[0] or "?" in parts[0] or _has_match(root, parts[0]):
-                return root, _Glob(parts)
+                return root, Glob(parts)
             root /= parts[0]  # brackets that match nothing are a mistyped name
             break
     if root.remote:
@@ -172,7 +157,7 @@ class _Walk:
         with reaching(folder.name):
             try:
                 with os.scandir(folder.path) as found:
-                    entries = {entry.name: entry for entry in found if _is_visible(entry.name)}
+                    entries = {entry.name: entry for entry in found if is_visible(entry.name)}
                 for name in sorted(entries, key=natural_order):
                     yield from self._entry(entries[name], prefix, own_prefix, above)
             except FileNotFoundError:
@@ -193,7 +178,7 @@ class _Walk:
                     raise
                 return
         children = _by_relative_path(folder, found)
-        for name in sorted(filter(_is_visible, children), key=natural_order):
+        for name in sorted(filter(is_visible, children), key=natural_order):
             relative = prefix + name
             if children[name]["type"] == "directory":
                 if self.enter(relative):
@@ -215,7 +200,7 @@ class _Walk:
                 # It may be a camera's folder on a mount that is away.
                 if not (target or "." in entry.name) and self.enter(relative):
                     self._left_out(f"{relative}/", f"its link is broken: {error.strerror}")
-        if own and not all(map(_is_visible, own.split("/"))):
+        if own and not all(map(is_visible, own.split("/"))):
             own = None
         if is_folder:
             if self.enter(relative):
@@ -253,7 +238,7 @@ def _list_store_at_once(root: Place, wanted: Filter) -> Iterator[ListedFile]:
     with reaching(root.name):
         found = _by_relative_path(root, root.filesystem.find(root.path, detail=True).values())
     for relative in sorted(found, key=lambda path: [*map(natural_order, path.split("/"))]):
-        if wanted(relative) and all(map(_is_visible, relative.split("/"))):
+        if wanted(relative) and all(map(is_visible, relative.split("/"))):
             yield _describe(root / relative, relative, found[relative])
 
 
@@ -276,11 +261,7 @@ def _describe(place: Place, relative: str, details: dict[str, Any]) -> ListedFil
     size = details.get("size") or 0
     etag = details.get("ETag") or details.get("etag")
     version = etag.strip('"') if etag else f"{modified.timestamp()}-{size}"
-    return ListedFile(place, relative, size, modified, version)
-
-
-def _is_visible(name: str) -> bool:
-    return not name.startswith(".") and name not in _SYSTEM_FOLDERS
+    return ListedFile(place, public_name(relative), size, modified, details.get("version", version))
 
 
 def natural_order(name: str) -> tuple[list[str | int], str]:
@@ -290,4 +271,4 @@ def natural_order(name: str) -> tuple[list[str | int], str]:
 
 
 def is_visible_path(relative: str) -> bool:
-    return all(map(_is_visible, relative.split("/")))
+    return all(map(is_visible, relative.split("/")))

@@ -5,15 +5,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import fsspec
 from fsspec import AbstractFileSystem
 from fsspec.implementations.local import LocalFileSystem
 
-from driftguard.errors import DriftguardError
+from driftguard.storage.clients import PARALLEL_DOWNLOADS as PARALLEL_DOWNLOADS
+from driftguard.storage.clients import open_url
 from driftguard.storage.errors import reaching
-from driftguard.storage.names import has_password, is_url, public_name
+from driftguard.storage.names import is_url, public_name, with_home
 
-PARALLEL_DOWNLOADS = 32
+_WEB = "driftguard.storage.servers.web"
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,29 +28,13 @@ class Place:
     def at(cls, location: str | Path) -> "Place":
         location = str(location)
         if not is_url(location):
-            path = Path(os.path.abspath(os.path.expanduser(location))).as_posix()  # noqa: PTH100, PTH111
+            path = Path(os.path.abspath(with_home(location))).as_posix()  # noqa: PTH100
             return cls(public_name(path), path, LocalFileSystem())
         name = public_name(location)
-        is_s3 = location.startswith(("s3://", "s3a://"))
-        if is_s3 and has_password(location):
-            raise DriftguardError(
-                f"{name}: an S3 URL cannot carry keys. "
-                "Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY instead."
-            )
         with reaching(name):
-            try:
-                # fsspec would take "::" within a key for a chain of URLs.
-                url, options = ("s3://", _s3_options()) if is_s3 else (location, {})
-                filesystem, path = fsspec.url_to_fs(url, use_listings_cache=False, **options)
-            except (ImportError, ValueError) as error:
-                cause = public_name(str(error))
-                if is_s3 and isinstance(error, ImportError):
-                    cause = "S3 needs the 's3' extra: pip install '.[s3]' in driftguard's checkout"
-                raise DriftguardError(f"Cannot open {name}: {cause}") from None
+            filesystem, path = open_url(location)
         if isinstance(filesystem, LocalFileSystem):
             return cls.at(path)
-        if is_s3:
-            path = location.partition("://")[2].rstrip("/")
         return cls(name.removesuffix("/"), path, filesystem)
 
     @property
@@ -61,11 +45,12 @@ class Place:
     def opens_anywhere(self) -> bool:
         """Whether a copy in a child process reads the same, as one of `memory://` would not."""
         module = type(self.filesystem).__module__
-        return module in (
-            "fsspec.implementations.local",
-            "fsspec.implementations.http",
-            "s3fs.core",
-        )
+        return module in ("fsspec.implementations.local", _WEB, "s3fs.core")
+
+    @property
+    def has_real_folders(self) -> bool:
+        """Unlike an object store, it is listed one folder at a time."""
+        return type(self.filesystem).__module__.startswith("driftguard.storage.servers.")
 
     def details(self) -> dict[str, Any] | None:
         """None if nothing is there. fsspec's `exists` and `isfile` say so of an outage too."""
@@ -84,10 +69,3 @@ class Place:
     def parent(self) -> "Place":
         name, path = self.name.rpartition("/")[0], self.path.rpartition("/")[0]
         return Place(name or "/", path if self.remote else path or "/", self.filesystem)
-
-
-def _s3_options() -> dict[str, Any]:
-    """By default s3fs has 10 connections, and asks for every file's size before it reads it."""
-    configured = fsspec.config.conf.get("s3", {}).get("config_kwargs", {})
-    pool = {"max_pool_connections": PARALLEL_DOWNLOADS}
-    return {"max_concurrency": 1, "config_kwargs": pool | configured}

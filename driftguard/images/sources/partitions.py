@@ -15,7 +15,7 @@ from driftguard.images.times import TimeColumn
 from driftguard.storage.listing import ListedFile
 from driftguard.storage.places import Place
 
-_STEP = re.compile(r"([^=]+)=(.*)", re.DOTALL)
+_STEP = re.compile(r"([^=]+?)(?:=|%3D)(.*)", re.DOTALL)  # the latter in a web server's index
 _NULL = "__HIVE_DEFAULT_PARTITION__"
 _TIME_NAMES = ("timestamp", "datetime", "date", "dt", "ds", "eventdate", "capturedate")
 

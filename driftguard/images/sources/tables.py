@@ -71,7 +71,7 @@ class Table(Source):
                 pass  # only to count the copies
             rows = [*self._listed(unread, keys, failed, len(files))]
         for file in () if self._is_one_file else unread:
-            if file.relative not in failed and file.modified.timestamp():
+            if file.relative not in failed and file.is_dated:
                 bookmarks.note(Part(file))
         by_path = bookmarks.taken(row.key_by_path for row in rows if row.key_by_path)
         return (row for row in rows if row.key_by_path not in by_path)

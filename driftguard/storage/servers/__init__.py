@@ -1,0 +1,1 @@
+"""Clients for FTP, SFTP and web servers, in place of those of fsspec."""
