@@ -144,12 +144,12 @@ class Feed:
 
     def _file_time(self, listed: Listed) -> datetime:
         if listed.file is None:
-            return listed.part.modified if listed.part else self._now
+            return listed.part.modified if listed.part and listed.part.is_dated else self._now
         layout, folder = self._monitor.date_folders, listed.relative.rpartition("/")[0]
         if layout and (span := layout.span(folder, self._monitor.zone)) and span[0] >= _EARLIEST:
             # A late upload belongs to the date of its folder.
             return max(span[0], min(listed.file.modified, span[1] - timedelta(seconds=1)))
-        return listed.file.modified
+        return listed.file.modified if listed.file.is_dated else self._now
 
 
 @dataclass(frozen=True, slots=True)
