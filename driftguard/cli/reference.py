@@ -121,6 +121,7 @@ def show(reference: Annotated[str, typer.Argument(help="The reference's file or 
 
 def describe(reference: "Reference") -> None:
     info, fingerprint = reference.info, reference.scores.fingerprint
+    revision = fingerprint.content_revision
     order = " in time order" if reference.ordered else ""
     lines = [
         f"Reference {info.id}: {info.n_images:,} images{order}, built {info.created}",
@@ -128,6 +129,7 @@ def describe(reference: "Reference") -> None:
         f"ignored areas: {len(fingerprint.ignore)}, content view: {fingerprint.content or 'none'}, "
         f"previews: {'kept' if reference.settings.keep_pixels else 'none'}",
         *([f"Bands: {', '.join(map(str, fingerprint.bands))}"] if fingerprint.bands else []),
+        *([f"Content model's revision: {revision}"] if revision else []),
         *_model(reference),
         reference.sensitivity,
         *_calibrations(reference),

@@ -12,6 +12,10 @@ from driftguard.images.decoding.bands import Bands
 # Stored with all scores, and part of every reference's id. Blocks have versions of their own.
 SIGNATURE = "signature-1"
 _ONLY_IF_SET = ("bands", "content_revision")
+_CHANGED_MODEL = (
+    " If you did, the content model has changed since the reference was built, or was partly "
+    "random, as a ViT's pooler was in release 1.0: rebuild the reference."
+)
 
 
 @dataclass(frozen=True)
@@ -74,4 +78,10 @@ class Fingerprint:
             raise DriftguardError(
                 f"These scores were made with other settings: {'; '.join(differences)}. "
                 "Score the images with reference.score(), or pass the images themselves."
+                + (_CHANGED_MODEL if _is_changed_model(self.content, other.content) else "")
             )
+
+
+def _is_changed_model(content: str | None, other: str | None) -> bool:
+    names = {(each or "").partition(":")[2].rpartition("@")[0] for each in (content, other)}
+    return content != other and len(names) == 1 and all(names)

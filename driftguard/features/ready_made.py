@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from driftguard.errors import DriftguardError
-from driftguard.features.embedder import pretrained_name
+from driftguard.features.content_models.names import recorded_model
 from driftguard.features.fingerprint import Fingerprint
 from driftguard.features.settings import Settings
 from driftguard.features.table import NOVELTY_COLUMNS, ScoreTable
@@ -30,7 +30,7 @@ def settings_like(scored: ScoredRow, settings: Settings) -> Settings:
         ignore=made.ignore,
         value_range=made.value_range,
         bands=made.bands,
-        content=pretrained_name(made.content),
+        content=recorded_model(made),
         precision=made.precision or defaults.precision,
         keep_pixels=table is None or table["preview"].null_count < len(table),
     )
@@ -40,8 +40,9 @@ def settings_like(scored: ScoredRow, settings: Settings) -> Settings:
 
 def with_model_of(made: Fingerprint, settings: Settings) -> Settings:
     """A name stands for the model as these scores used it, if they used one of that name."""
-    theirs = pretrained_name(made.content)
-    return replace(settings, content=theirs) if settings.content == theirs else settings
+    theirs = recorded_model(made)
+    is_just_named = type(settings.content) is str and settings.content == theirs
+    return replace(settings, content=theirs) if is_just_named else settings
 
 
 def require_fit(scored: ScoredRow, wanted: Fingerprint) -> None:

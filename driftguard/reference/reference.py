@@ -11,7 +11,7 @@ from typing import Any
 from driftguard.diagnosis.camera import network
 from driftguard.diagnosis.camera.detector import Lessons
 from driftguard.errors import DriftguardError, warn
-from driftguard.features.embedder import pretrained_name
+from driftguard.features.content_models.names import recorded_model
 from driftguard.features.remarks import remarks
 from driftguard.features.scores import Scores
 from driftguard.features.scoring import Scorer
@@ -66,7 +66,7 @@ class Reference:
             ignore=fingerprint.ignore,
             value_range=fingerprint.value_range,
             bands=fingerprint.bands,
-            content=content or pretrained_name(fingerprint.content),
+            content=content or recorded_model(fingerprint),
             max_pixels=manifest.max_pixels,
             keep_pixels=manifest.keep_pixels,
             device=device,

@@ -11,7 +11,7 @@ TOLERANCE = 0.01  # their scale is unknown, so this is a share of their root mea
 
 
 def prepare(image: Image.Image) -> NDArray[np.uint8]:
-    """The image as a content model takes it."""
+    """The image as a user's module takes it, and a model that has no preprocessing of its own."""
     resized = image.resize((SIDE, SIDE), Image.Resampling.BICUBIC, reducing_gap=2)
     return np.asarray(resized.convert("RGB"))
 

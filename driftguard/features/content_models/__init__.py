@@ -1,0 +1,1 @@
+"""Content models by name: loading one, its own preprocessing, and its features."""
