@@ -56,8 +56,12 @@ class _SftpConnection(Connection):
         self._sftp.get_channel().settimeout(timeout)
 
     def children(self, folder: str) -> dict[str, Details]:
+        try:
+            entries = self._sftp.listdir_attr(folder)
+        except UnicodeDecodeError as error:
+            raise OSError(f"the name {error.object!r} is not UTF-8: rename that file") from None
         found = {}
-        for entry in self._sftp.listdir_attr(folder):
+        for entry in entries:
             if not stat.S_ISLNK(entry.st_mode or 0):
                 found[entry.filename] = _details(entry)
             elif self._leads_elsewhere(path := posixpath.join(folder, entry.filename)):
