@@ -1,10 +1,9 @@
 """Whole columns of predictions, detections and metadata, as `Scores` takes them from Python."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sized
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from driftguard.errors import DriftguardError
 from driftguard.features import logged
@@ -18,9 +17,7 @@ from driftguard.images.logged.predictions import (
     outputs_in,
 )
 from driftguard.images.logged.record import require_one_form
-
-# From how many values there are, and what they are called, to those of the scored images.
-RowsAmong = Callable[[int, str], NDArray[np.intp]]
+from driftguard.images.logged.values import Floats, RowsAmong
 
 
 def predictions(
@@ -41,8 +38,7 @@ def predictions(
         whole = whole[headers]
     named = Classes.of(classes)
     if whole is not None:
-        matrix = values.numbers(whole, "predictions")
-        matrix = matrix[among(len(matrix), "predictions")] if matrix.ndim == 2 else matrix
+        matrix = values.matrix(whole, "predictions", among)
         made = from_matrix(matrix, named, logits=probabilities is None)
     else:
         sure = values.confidences(_cells(confidence, among, "confidences"))
@@ -58,6 +54,19 @@ def predictions(
     count = made[0].n_classes if made else None
     names = [class_name(each, named, count, "label") for each in _cells(labels, among, "labels")]
     return columns | logged.typed({"label": names})
+
+
+def embeddings(among: RowsAmong, given: Any) -> Floats:
+    if hasattr(given, "itertuples") and given.shape[1] == 1 and given.dtypes.iloc[0] == "object":
+        given = given.iloc[:, 0]  # frame[["embedding"]]
+    matrix = values.matrix(given, "embeddings", among)
+    if matrix.ndim != 2 or not matrix.shape[1]:
+        raise DriftguardError(f"Embeddings must be (images, features), not {matrix.shape}.")
+    if (broken := ~np.isfinite(matrix).all(axis=1)).any():
+        count = len(given) if isinstance(given, Sized) else len(matrix)
+        row = among(count, "embeddings")[broken.argmax()]
+        raise DriftguardError(f"The embeddings hold NaN or infinity, first in row {row}.")
+    return matrix
 
 
 def detections(among: RowsAmong, found: Any, classes: Any) -> logged.Columns:

@@ -2,6 +2,7 @@
 
 import io
 import json
+import statistics
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -21,7 +22,6 @@ from driftguard.features.close_ups import CloseUp, is_sampled
 from driftguard.features.fingerprint import Fingerprint
 from driftguard.features.settings import Settings
 from driftguard.features.table import NOVELTY_COLUMNS, ScoreTable
-from driftguard.images.arrays import is_array, to_numpy
 from driftguard.images.item import Skipped
 from driftguard.storage.files import read_bytes, write_atomically
 
@@ -119,14 +119,7 @@ class Scores:
 
     def with_embeddings(self, embeddings: ArrayLike) -> "Scores":
         """These scores with your own embeddings, one row an image, as their content view."""
-        matrix = np.asarray(
-            to_numpy(embeddings) if is_array(embeddings) else embeddings, np.float32
-        )
-        if matrix.ndim != 2 or not matrix.shape[1]:
-            raise DriftguardError(f"Embeddings must be (images, features), not {matrix.shape}.")
-        matrix = matrix[self.rows_among(len(matrix), "embeddings")]
-        if not np.isfinite(matrix).all():
-            raise DriftguardError("The embeddings hold NaN or infinity.")
+        matrix = attaching.embeddings(self.rows_among, embeddings)
         return replace(
             self,
             table=self.table.with_block("content", matrix),
@@ -150,7 +143,11 @@ class Scores:
         rows = np.flatnonzero(filled)
         nearest = rows[np.searchsorted(rows, np.arange(len(self))).clip(max=len(rows) - 1)]
         if (matrix := logged.vectors(self.table.arrow["embedding"].take(nearest))) is None:
-            raise DriftguardError("The logged embeddings differ in length.")
+            lengths = [len(cell) for cell in self.table.arrow["embedding"].take(rows)]
+            odd = rows[np.argmax(np.not_equal(lengths, statistics.mode(lengths)))]
+            raise DriftguardError(
+                f"The logged embeddings differ in length, such as that of {self.names[odd]}."
+            )
         return self.with_embeddings(matrix)
 
     def without_pixels(self) -> "Scores":

@@ -2,7 +2,8 @@
 
 import math
 import re
-from collections.abc import Mapping
+import statistics
+from collections.abc import Callable, Iterable, Mapping
 from datetime import date
 from typing import Any
 
@@ -16,6 +17,8 @@ MAX_TEXT = 1_000
 MAX_METADATA_COLUMNS = 100
 
 Floats = NDArray[np.float32]
+# From how many values there are, and what they are called, to those of the scored images.
+RowsAmong = Callable[[int, str], NDArray[np.intp]]
 Scalar = str | int | float | bool
 
 
@@ -55,6 +58,38 @@ def numbers(values: Any, what: str) -> Floats:
             return np.array(to_numpy(values) if is_array(values) else values, np.float32)
     except (TypeError, ValueError, OverflowError):
         raise DriftguardError(f"The {what} must be numbers, as many for every image.") from None
+
+
+def matrix(values: Any, what: str, among: RowsAmong) -> Floats:
+    """The scored images' rows, of an array or a column of vectors. A skipped image's may be bad."""
+    try:
+        whole = numbers(values, what)
+    except DriftguardError:
+        if isinstance(values, str | bytes | Mapping) or not isinstance(values, Iterable):
+            raise
+        return _row_by_row(
+            [*(values.to_numpy() if hasattr(values, "iloc") else values)], what, among
+        )
+    return whole[among(len(whole), what)] if whole.ndim == 2 else whole
+
+
+def _row_by_row(cells: list[Any], what: str, among: RowsAmong) -> Floats:
+    rows: dict[int, Floats] = {}
+    for at in among(len(cells), what).tolist():
+        if not isinstance(cells[at], Iterable) and scalar(cells[at]) is None:
+            raise DriftguardError(f"The {what} of row {at} are missing.")
+        try:
+            rows[at] = vector(cells[at], what)
+        except DriftguardError:
+            raise DriftguardError(f"The {what} of row {at} are not a vector of numbers.") from None
+    usual = statistics.mode(map(len, rows.values())) if rows else 1
+    for at, row in rows.items():
+        if len(row) != usual:
+            raise DriftguardError(
+                f"The {what} of row {at} have {len(row):,} values, and most rows have {usual:,}. "
+                "Give as many for every image."
+            )
+    return np.array([*rows.values()], np.float32).reshape(len(rows), usual)
 
 
 def vector(values: Any, what: str) -> Floats:
