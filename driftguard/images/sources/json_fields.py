@@ -74,17 +74,12 @@ def images_in(record: Mapping[str, Any], named: str | None, where: str) -> list[
 def cells_of(record: Mapping[str, Any], image: int, images: int) -> dict[str, Any]:
     """For one of a request's images. A list with an entry for each of them gives its own."""
     cells: dict[str, Any] = {}
-
-    def add(name: str, value: Any) -> None:
-        cells[name] = value
-        if isinstance(value, list) and len(value) == images:
-            value = value[image]
-            cells[name] = value if images > 1 else cells[name]  # one box is still a list of boxes
-        for inner, each in value.items() if isinstance(value, dict) else ():
-            add(f"{name}.{inner}", each)
-
     for name, value in record.items():
-        add(name, value)
+        own = value[image] if isinstance(value, list) and len(value) == images else value
+        cells[name] = own if images > 1 else value  # one box is still a list of boxes
+        if isinstance(own, dict):
+            inner = cells_of(own, image, images)
+            cells |= {f"{name}.{field}": cell for field, cell in inner.items()}
     return cells
 
 

@@ -78,8 +78,10 @@ def _rows(
             cells: dict[Any, Any] = json_fields.cells_of(record, index, len(images) or 1)
             at = f"{where}, image {index}" if images[1:] else where
             fields.note(cells)
-            columns = fields.columns(cells) if images else _BARE
-            waiting.append(Row(at, cells | {_IMAGE: image}, columns))
+            if images:
+                waiting.append(Row(at, cells | {_IMAGE: image}, fields.columns(cells)))
+            else:
+                waiting.append(Row(at, {_IMAGE: image}, _BARE))
         if any_image := any_image or bool(images):
             yield from waiting
             waiting.clear()

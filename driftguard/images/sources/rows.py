@@ -21,6 +21,8 @@ from driftguard.images.times import TimeColumn
 from driftguard.images.values import image_item, unreadable_item
 from driftguard.storage.places import Place
 
+# JSON can spell half a character. The range between stands for the bytes of a file's name.
+_BROKEN_CHARACTER = re.compile("[\ud800-\udc7f\udd00-\udfff]")
 _FILES_TRIED = 20  # for the folder that a table's paths start from
 
 
@@ -130,7 +132,7 @@ def _image_in(row: Row, folders: _Folders) -> tuple[Item, Item]:
     where, cells, columns = row
     pixels, path = _filled(cells.get(columns.pixels)), _filled(cells.get(columns.path))
     if isinstance(pixels, Mapping):  # as Hugging Face datasets store an image
-        path = path or pixels.get("path")
+        path = path or _filled(pixels.get("path"))
         pixels = pixels.get("bytes")
     if is_base64(path):
         pixels, path = path, None
@@ -187,4 +189,7 @@ def _label(value: Any) -> str | None:
 
 
 def _filled(value: Any) -> Any:
-    return (value.strip() or None) if isinstance(value, str) else value
+    if not isinstance(value, str):
+        return value
+    text = value if value.isascii() else _BROKEN_CHARACTER.sub("\N{REPLACEMENT CHARACTER}", value)
+    return text.strip() or None
