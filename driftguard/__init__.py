@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from driftguard.features.scoring import score
     from driftguard.features.settings import Settings
     from driftguard.images.logged.table import read_table
+    from driftguard.images.reading_video import read_video
     from driftguard.recording.recorder import Recorder
     from driftguard.reference.reference import Reference
     from driftguard.reference.result import Result
@@ -23,6 +24,7 @@ __all__ = [
     "Scores",
     "Settings",
     "read_table",
+    "read_video",
     "score",
 ]
 
@@ -34,6 +36,7 @@ _MODULES = {
     "Scores": "features.scores",
     "Settings": "features.settings",
     "read_table": "images.logged.table",
+    "read_video": "images.reading_video",
     "score": "features.scoring",
 }
 

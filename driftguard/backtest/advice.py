@@ -88,6 +88,7 @@ def configuration(
         "window": chosen.window * footage.step,
         "sample": chosen.window if footage.step > 1 else None,
         "capture_time": request.capture_time if footage.timed else None,
+        "frame_rate": request.frame_rate,
         "timezone": request.timezone if request.timezone != "UTC" else None,
         "start": start and start.astimezone(zone_named(request.timezone)).isoformat(),
         "keep_pixels": None if request.keep_pixels else False,

@@ -17,8 +17,10 @@ from driftguard.features.scores import Scores
 from driftguard.features.settings import Settings, decoded
 from driftguard.features.views import without_areas
 from driftguard.images.capture_times import CaptureTimes
+from driftguard.images.containers.container import Options
 from driftguard.images.decoding.reading import reading_of
-from driftguard.images.finding import find_images
+from driftguard.images.finding import source_for
+from driftguard.images.frame_names import fragment
 from driftguard.images.item import Item, Skipped, UnreadableImage
 from driftguard.reference.reference import Reference
 from driftguard.rendering.wording import file_name
@@ -37,7 +39,10 @@ class Footage:
 
     @classmethod
     def of(cls, request: Request) -> "Footage":
-        found, times = find_images(request.source, roles=request.roles), capture_times_of(request)
+        source = source_for(
+            request.source, roles=request.roles, options=Options(request.frame_rate)
+        )
+        found, times = source.kept(), capture_times_of(request)
         if request.since or request.until:
             found = _within_span(times.added_to(found), request)
         found = found if isinstance(found, Sized) else [*found]
@@ -116,7 +121,8 @@ def capture_times_of(request: Request) -> CaptureTimes:
 
 
 def frame_of(item: Item) -> Frame:
-    return Frame(item.relative or item.name, item.time)
+    offset = "" if item.offset is None else fragment(item.offset)
+    return Frame(item.relative + offset if item.relative else item.name, item.time)
 
 
 def _identities(scores: Scores) -> Iterable[tuple[str, int]]:

@@ -10,6 +10,7 @@ from driftguard.backtest.progress import Track, in_one_step
 from driftguard.backtest.request import SHORTEST_REFERENCE, Request
 from driftguard.errors import DriftguardWarning
 from driftguard.features.settings import Settings
+from driftguard.images.containers.container import Options
 from driftguard.images.item import Item
 from driftguard.images.sources.kinds import source_at
 from driftguard.reference.opening import open_reference
@@ -29,7 +30,8 @@ class References:
 
         def find(images: str) -> Iterable[Item]:
             self.file = None
-            return capture_times_of(request).added_to(source_at(images, request.roles).images())
+            source = source_at(images, request.roles, Options(request.frame_rate))
+            return capture_times_of(request).added_to(source.images())
 
         opened = partial(open_reference, find=find, device=request.device, ordered=request.ordered)
         return self._quietly("Reading the reference", partial(opened, location))

@@ -30,6 +30,7 @@ class Request:
     device: str = "auto"
     save_reference: str | None = None
     roles: "Roles | None" = None
+    frame_rate: float | None = None
 
     def __post_init__(self) -> None:
         if self.reference and self.reference_length:

@@ -12,6 +12,7 @@ from driftguard.cli.sources import (
     Classes,
     Column,
     Device,
+    FrameRate,
     Ordered,
     Source,
     capture_time_setting,
@@ -61,6 +62,7 @@ def backtest(
     timezone: Annotated[
         str, typer.Option(help="The camera's, for times that name none, such as Europe/Berlin.")
     ] = "UTC",
+    frame_rate: FrameRate = None,
     ordered: Ordered = False,
     column: Column = None,
     classes: Classes = None,
@@ -86,6 +88,7 @@ def backtest(
         ordered=ordered,
         capture_time=capture_time_setting(capture_time),
         timezone=timezone,
+        frame_rate=frame_rate,
         max_images=max_images,
         keep_pixels=keep_pixels,
         device=device,

@@ -9,6 +9,8 @@ from driftguard.cli.sources import (
     Classes,
     Column,
     Device,
+    FrameRate,
+    Frames,
     GroupColumn,
     GroupPattern,
     MaxAccuracyLoss,
@@ -81,6 +83,8 @@ def check(
     column: Column = None,
     classes: Classes = None,
     max_accuracy_loss: MaxAccuracyLoss = DEFAULT_MAX_ACCURACY_LOSS,
+    frame_rate: FrameRate = None,
+    frames: Frames = None,
     device: Device = "auto",
 ) -> None:
     """Say whether a batch of images differs from good ones, and why.
@@ -88,20 +92,27 @@ def check(
     Exits 0 for ok, 3 for drift or a model that is hurt, and 4 if the images are too few or mostly
     unreadable.
     """
-    from driftguard.images.sources.kinds import is_table
+    from driftguard.images.sources.kinds import holds_arrays, is_table
+
+    def has_columns(location: str) -> bool:
+        return bool(roles and (is_table(location) or (roles.image and holds_arrays(location))))
 
     roles = named_roles(column, classes)
     # The names are for whichever is a table; the other may be a spool, or a reference's file.
-    only_for_reference = roles and is_table(reference) and not is_table(source)
+    only_for_reference = has_columns(reference) and not has_columns(source)
     of_batch = None if only_for_reference else roles and replace(roles, needs_label=False)
-    images = grouped_images(source, group_column, group_pattern, of_batch)
+    images = grouped_images(source, group_column, group_pattern, of_batch, frame_rate, frames)
 
     from driftguard.reference.opening import open_reference
 
     result = open_reference(
         reference,
         find=lambda location: grouped_images(
-            location, group_column, group_pattern, roles if roles and is_table(location) else None
+            location,
+            group_column,
+            group_pattern,
+            roles if has_columns(location) else None,
+            frame_rate,
         ),
         device=device,
         ordered=bool(consecutive),

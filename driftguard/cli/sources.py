@@ -17,7 +17,9 @@ SKIPPED_SHOWN = 5
 
 Source = Annotated[
     str,
-    typer.Argument(help="A folder, glob or URL, a Parquet or CSV table, a spool, or saved scores."),
+    typer.Argument(
+        help="A folder, glob or URL; a table, archive, video or array; a spool or saved scores."
+    ),
 ]
 Ordered = Annotated[
     bool,
@@ -39,6 +41,13 @@ CaptureTime = Annotated[
         "a pattern such as '%y%m%d_%H%M%S', or off."
     ),
 ]
+FrameRate = Annotated[
+    float | None,
+    typer.Option(help="Frames a second to take of video or a live camera; by default, 1."),
+]
+Frames = Annotated[
+    int | None, typer.Option(help="How many frames to take of a live camera; by default, 50.")
+]
 GroupColumn = Annotated[
     str | None,
     typer.Option(
@@ -54,7 +63,8 @@ Column = Annotated[
     typer.Option(
         metavar="ROLE=NAME",
         help="A table's column to read beside the images, as in probabilities=p. The roles: id, "
-        "probabilities, logits, predicted, confidence, detections, label, embedding and metadata. "
+        "probabilities, logits, predicted, confidence, detections, label, embedding and metadata; "
+        "and image, for the column, field or .npz array of the images themselves. "
         "Repeatable; a name may hold a *.",
     ),
 ]
@@ -86,16 +96,23 @@ def capture_time_setting(option: str) -> bool | str:
 
 
 def grouped_images(
-    source: str, column: str | None, pattern: str | None, roles: "Roles | None" = None
+    source: str,
+    column: str | None,
+    pattern: str | None,
+    roles: "Roles | None" = None,
+    frame_rate: float | None = None,
+    frames: int | None = None,
 ) -> Iterable["Item"]:
+    from driftguard.images.containers.container import Options
     from driftguard.images.finding import find_images
     from driftguard.images.patterns import PathPattern
     from driftguard.images.sources.source import Counted
 
     if column and pattern:
         raise DriftguardError("Give --group-column or --group-pattern, not both.")
+    options = Options(frame_rate, frames)
     if pattern is None:
-        return find_images(source, column, roles)
+        return find_images(source, column, roles, options)
     matcher = PathPattern(pattern)
     if "group" not in matcher.names:
         raise DriftguardError(f"The pattern {pattern!r} needs a {{group}} field.")
@@ -109,7 +126,7 @@ def grouped_images(
             raise DriftguardError(f"{path} does not match the pattern {pattern!r}.")
         return replace(item, group=fields["group"])
 
-    items = find_images(source, None, roles)
+    items = find_images(source, None, roles, options)
     if isinstance(items, Sized):
         return Counted(lambda: map(labelled, items), len(items))
     return map(labelled, items)

@@ -3,12 +3,13 @@
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from datetime import UTC, datetime, tzinfo
+from datetime import UTC, datetime, timedelta, tzinfo
 from itertools import groupby
 
 from driftguard.errors import DriftguardError
 from driftguard.images.exif_times import time_in_exif
 from driftguard.images.file_reader import FileReader
+from driftguard.images.frame_names import clip_of
 from driftguard.images.item import Item
 from driftguard.images.name_times import TimePattern, times_in_names
 from driftguard.storage.places import PARALLEL_DOWNLOADS
@@ -55,7 +56,16 @@ class CaptureTimes:
                     yield from self._timed([*neighbours])
             else:
                 for item in run:
-                    yield from self._timed([item])
+                    if item.offset is None:
+                        yield from self._timed([item])
+                    else:
+                        named = self.of_frame(clip_of(item.name) or "", item.offset)
+                        yield replace(item, time=named or item.time)
+
+    def of_frame(self, clip: str, offset: float) -> datetime | None:
+        """By its clip's name, which gives the time of the first frame."""
+        (began,) = self.in_names([clip])
+        return began and began + timedelta(seconds=offset)
 
     def _timed(self, items: list[Item]) -> Iterator[Item]:
         named = self.in_names([item.name for item in items])

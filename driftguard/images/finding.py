@@ -2,24 +2,30 @@
 
 import os
 from collections.abc import Iterable, Mapping
+from itertools import chain, groupby
 from typing import Any
 
 from PIL import Image
 
 from driftguard.errors import DriftguardError
 from driftguard.images.arrays import is_array
+from driftguard.images.containers.container import Options
 from driftguard.images.item import Item
 from driftguard.images.logged.roles import Roles
-from driftguard.images.sources.kinds import source_at, table_at
+from driftguard.images.sources.containers import format_of
+from driftguard.images.sources.kinds import holds_arrays, source_at, table_at
 from driftguard.images.sources.rows import Named
 from driftguard.images.sources.samples import is_one_image, items_from_samples, stack_of
-from driftguard.images.sources.source import Counted
+from driftguard.images.sources.source import Counted, Source
 from driftguard.images.sources.tables import read_frame
 from driftguard.images.values import image_item
 
 
 def find_images(
-    images: Any, group_column: str | None = None, roles: Roles | None = None
+    images: Any,
+    group_column: str | None = None,
+    roles: Roles | None = None,
+    options: Options | None = None,
 ) -> Iterable[Item]:
     """The images of a source, in its own order, read only as they are asked for.
 
@@ -28,20 +34,15 @@ def find_images(
     """
     if isinstance(images, Counted):
         return images
-    location = os.fspath(images) if isinstance(images, str | os.PathLike) else None
-    named = Named(group_column, roles)
-    if location is not None and named != Named() and (table := table_at(location, named)):
-        return table.images()
+    if isinstance(images, str | os.PathLike):
+        return source_for(os.fspath(images), group_column, roles, options).images()
     if hasattr(images, "itertuples"):
-        return Counted(lambda: read_frame(images, named), len(images))
-    if group_column is not None:
-        raise DriftguardError(f"Only a table has a column {group_column!r} to take groups from.")
-    if roles is not None:
-        raise DriftguardError(
-            "Only a CSV or Parquet table, a JSON log or a frame has columns to name."
-        )
-    if location is not None:
-        return source_at(location).images()
+        return Counted(lambda: read_frame(images, Named(group_column, roles)), len(images))
+    _require_no_columns(group_column, roles)
+    if isinstance(images, list | tuple) and any(map(_names_a_container, images)):
+        runs = groupby(images, _names_a_container)
+        sources = [each for alone, run in runs for each in ([*run] if alone else [[*run]])]
+        return chain.from_iterable(find_images(each, options=options) for each in sources)
     if hasattr(images, "tolist") and (hasattr(images, "iloc") or _holds_objects(images)):
         return _samples(images.tolist())  # a pandas column, or an array of paths or ragged images
     if is_array(images):
@@ -51,6 +52,34 @@ def find_images(
             len(stack),
         )
     return _samples([images] if isinstance(images, Image.Image | bytes | Mapping) else images)
+
+
+def source_for(
+    location: str,
+    group_column: str | None = None,
+    roles: Roles | None = None,
+    options: Options | None = None,
+) -> Source:
+    """Unlike `source_at`, it refuses the names of columns where there are none."""
+    named = Named(group_column, roles)
+    if named != Named() and (table := table_at(location, named)):
+        return table
+    names_an_array = roles and roles.image and holds_arrays(location)
+    _require_no_columns(group_column, None if names_an_array else roles)
+    return source_at(location, roles, options)
+
+
+def _require_no_columns(group_column: str | None, roles: Roles | None) -> None:
+    if group_column is not None:
+        raise DriftguardError(f"Only a table has a column {group_column!r} to take groups from.")
+    if roles is not None:
+        raise DriftguardError(
+            "Only a CSV or Parquet table, a JSON log or a frame has columns to name."
+        )
+
+
+def _names_a_container(sample: Any) -> bool:
+    return isinstance(sample, str | os.PathLike) and format_of(os.fspath(sample)) is not None
 
 
 def _holds_objects(array: Any) -> bool:

@@ -33,6 +33,7 @@ class Item:
     # Raises UnreadableImage to have the image skipped, and DriftguardError to stop the batch.
     logged: "Callable[[], Logged] | None" = None
     scored: ScoredRow | None = None  # it has no pixels to read, and needs no scoring
+    offset: float | None = None  # of a video's frame, in seconds from the start of its clip
     is_gap: bool = False  # it stands for a folder that could not be listed
 
 

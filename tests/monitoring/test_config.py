@@ -127,6 +127,8 @@ def test_the_template_shows_valid_examples_and_the_real_defaults(load, monkeypat
     assert {key for key, value in uncommented if value != getattr(plain, key)} == {
         "columns",
         "pattern",
+        "frame_rate",
+        "frames_per_pass",
         "start",
         "notices",
         "page_on",

@@ -6,14 +6,15 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from driftguard.errors import DriftguardError, warn
-from driftguard.images.decoding.formats import IMAGE_SUFFIXES
 from driftguard.images.file_reader import FileReader, file_item
 from driftguard.images.item import Content, Item, UnreadableImage
+from driftguard.images.masks import MaskFolders
 from driftguard.images.sources.source import CHANGED, Counted, Listed, Opened, Source, key_of
+from driftguard.images.suffixes import PLAIN_SUFFIXES, suffix_of
 from driftguard.images.values import image_item, unreadable_item
-from driftguard.storage.errors import StorageUnavailable
-from driftguard.storage.listing import Filter, Gap, ListedFile, OnGap, list_files
-from driftguard.storage.names import is_url
+from driftguard.storage.errors import StorageUnavailable, reaching
+from driftguard.storage.listing import Filter, Gap, ListedFile, OnGap, list_files, root_of
+from driftguard.storage.names import is_url, public_name
 
 _REOPEN_ATTEMPTS = 3
 
@@ -24,8 +25,8 @@ class Files(Source):
         return True
 
     def images(self) -> Iterable[Item]:
-        def items(gaps: list[Gap]) -> Iterator[Item]:
-            yield from map(_item, list_image_files(self.location, on_gap=gaps.append))
+        def items(gaps: list[Gap], quietly: bool = False) -> Iterator[Item]:
+            yield from map(_item, self._without_masks(self.files(None, gaps.append), quietly))
             yield from (replace(unreadable_item(g.name, g.reason), is_gap=True) for g in gaps)
 
         gaps: list[Gap] = []
@@ -33,13 +34,19 @@ class Files(Source):
         if is_url(self.location):
             images = list(items(gaps))  # one listing, as it is slow
         else:
-            images = Counted(lambda: items([]), sum(1 for _ in items(gaps)))
+            images = Counted(lambda: items([], quietly=True), sum(1 for _ in items(gaps)))
         if gaps:  # among the skipped, a folder looks like a single image
             warn(f"{gaps[0]}{f' So were {len(gaps) - 1:,} more.' if gaps[1:] else ''}")
         return images
 
     def listing(self, enter: Filter | None = None) -> Iterator[Listed]:
-        return map(_listed, list_image_files(self.location, enter=enter, on_gap=self.on_gap))
+        return map(_listed, self._without_masks(self.files(enter, self.on_gap)))
+
+    def files(self, enter: Filter | None, on_gap: OnGap | None) -> Iterator[ListedFile]:
+        """A glob such as *.dcm asks for that suffix, whatever it is."""
+        asked = suffix_of(public_name(self.location))
+        suffixes = (*PLAIN_SUFFIXES, asked) if asked and "*" in self.location else PLAIN_SUFFIXES
+        return list_files(self.location, suffixes, enter, on_gap=on_gap, once=True)
 
     def open(self, wanted: Sequence[Listed]) -> Iterator[Opened]:
         for listed in wanted:
@@ -59,11 +66,25 @@ class Files(Source):
                     return Opened(_listed(file), item, file.size)
         return None
 
+    def _without_masks(
+        self, files: Iterable[ListedFile], quietly: bool = False
+    ) -> Iterator[ListedFile]:
+        masks = MaskFolders(self._children, self.location if "*" in self.location else "")
+        yield from (file for file in files if masks.keeps(file.relative))
+        for note in () if quietly else masks.notes():
+            self.on_note(note)
+
+    def _children(self, relative: str) -> list[str]:
+        folder = root_of(self.location) / relative
+        with reaching(folder.name):
+            entries = folder.filesystem.ls(folder.path, detail=True)
+        return [e["name"].rstrip("/").rpartition("/")[2] for e in entries if e["type"] != "file"]
+
 
 def list_image_files(
     location: str | Path, *, enter: Filter | None = None, on_gap: OnGap | None = None
 ) -> Iterator[ListedFile]:
-    return list_files(location, IMAGE_SUFFIXES, enter, on_gap=on_gap, once=True)
+    return list_files(location, PLAIN_SUFFIXES, enter, on_gap=on_gap, once=True)
 
 
 def _item(file: ListedFile) -> Item:

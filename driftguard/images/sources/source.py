@@ -7,8 +7,11 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, Self
 
+from driftguard.errors import warn
+from driftguard.images.capture_times import CaptureTimes
+from driftguard.images.containers.container import Options
 from driftguard.images.file_reader import FileReader
 from driftguard.images.item import Item, UnreadableImage
 from driftguard.storage.listing import Filter, Gap, ListedFile, OnGap
@@ -27,8 +30,10 @@ class Listed:
     segment: str | None = None
     group: str | None = None
     file: ListedFile | None = None  # where the image is a file by itself
-    part: ListedFile | None = None  # where its scores are in a file, with those of others
+    part: ListedFile | None = None  # where it, or its scores, are in a file with others
     only_named: bool = False  # its part is a table that names a file, which may yet come
+    written: datetime | None = None  # within its part
+    fleeting: bool = False  # no later listing will have it
 
 
 class Opened(NamedTuple):
@@ -63,6 +68,16 @@ class Bookmarks(Protocol):
     def taken(self, keys: Iterable[bytes]) -> set[bytes]:
         """Those of the images' keys that the reader has already."""
 
+    def is_settled(self, file: ListedFile) -> bool:
+        """Whether it has been left alone for so long that nobody is still writing it."""
+
+    def adopts(self, kind: str, asked: bool = False) -> bool:
+        """Whether a folder without images may be read for its files of that kind."""
+
+    def has_adopted(self, kinds: Iterable[str]) -> bool: ...
+
+    def has_taken_images(self) -> bool: ...
+
 
 class Source(ABC):
     """The images at a location.
@@ -73,9 +88,19 @@ class Source(ABC):
 
     dated = False  # it keeps old images in folders of their own, which `news` can leave out
     on_gap: OnGap | None = None  # set by a reader who would sooner have the rest than an error
+    on_note: Callable[[str], None] = staticmethod(warn)
+    live = False  # it has no past, only what it shows now
+    options = Options()
+    capture_times = CaptureTimes(False)  # for what the names in a listing cannot tell
 
     def __init__(self, location: str) -> None:
         self.location = location
+
+    def like(self, other: "Source") -> Self:
+        """With what its reader has set on that one."""
+        self.on_gap, self.on_note = other.on_gap, other.on_note
+        self.options, self.capture_times = other.options, other.capture_times
+        return self
 
     @staticmethod
     @abstractmethod
@@ -85,6 +110,10 @@ class Source(ABC):
     @abstractmethod
     def images(self) -> Iterable[Item]:
         """All of them, in the source's own order, each read only when it is asked for."""
+
+    def kept(self) -> Iterable[Item]:
+        """The same, for a reader who keeps them all, and reads them later in any order."""
+        return self.images()
 
     def listing(self, enter: Filter | None = None) -> Iterator[Listed]:
         """`enter(relative_folder)` is False for folders that may be left out."""

@@ -12,6 +12,7 @@ from zoneinfo import ZoneInfo
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from driftguard.errors import DriftguardError
+from driftguard.images.containers.container import MAX_FRAME_RATE
 from driftguard.impact.impact import DEFAULT_MAX_ACCURACY_LOSS
 from driftguard.monitoring.alerting.channels import Channel
 from driftguard.monitoring.config import values
@@ -25,6 +26,7 @@ from driftguard.reference.criteria import (
 from driftguard.storage.names import is_url
 
 MAX_CONFIG_BYTES = 1_000_000
+MAX_FRAMES_PER_PASS = 1000
 CONSOLE_URL_VARIABLE = "DRIFTGUARD_CONSOLE_URL"  # by which `serve` tells its passes
 
 
@@ -42,6 +44,8 @@ class Monitor(_Table):
     pattern: values.Pattern | None = None
     columns: values.Columns = None
     capture_time: values.CaptureTime = False
+    frame_rate: float | None = Field(None, gt=0, le=MAX_FRAME_RATE)
+    frames_per_pass: int | None = Field(None, ge=1, le=MAX_FRAMES_PER_PASS)
     start: values.Moment | None = None
     settle: values.Duration = timedelta(minutes=1)
     date_folders: values.Layout | None = None

@@ -16,7 +16,7 @@ _loading = threading.Lock()  # or channels that send at once would each start on
 
 _PLACEHOLDER = re.compile(r"\$\{(secret/)?([^}]*)\}")
 # fsspec's other file systems take a path and a password as they stand.
-_IS_DECODED = re.compile(r"\s*(?:https?|postgres(?:ql)?(?:\+\w+)?)://", re.IGNORECASE)
+_IS_DECODED = re.compile(r"\s*(?:https?|rtsps?|postgres(?:ql)?(?:\+\w+)?)://", re.IGNORECASE)
 
 
 def has_placeholder(text: str) -> bool:

@@ -8,6 +8,7 @@ from itertools import groupby
 
 from driftguard.errors import DriftguardError
 from driftguard.images.capture_times import CaptureTimes, folder_of
+from driftguard.images.containers.container import Options
 from driftguard.images.file_reader import file_item
 from driftguard.images.item import Item, UnreadableImage
 from driftguard.images.logged.record import Logged
@@ -50,6 +51,7 @@ class Feed:
         """Another `location` is read whole or not at all; the monitor's own may have `gaps`."""
         self._monitor, self._now, self._is_own = monitor, now, location is None
         self.gaps: dict[str, Gap] = {}
+        self.notes: list[str] = []
         self._location = location or monitor.source
         self._pattern = PathPattern(monitor.pattern) if monitor.pattern else None
         self._capture_times = CaptureTimes(monitor.capture_time, monitor.zone)
@@ -57,8 +59,13 @@ class Feed:
     @cached_property
     def _source(self) -> Source:
         """Not before it is needed, as telling its kind may wait on a store."""
-        source = source_at(self._location, self._monitor.columns)
-        source.on_gap = self._note_gap if self._is_own else None
+        monitor, is_own = self._monitor, self._is_own
+        options = Options(monitor.frame_rate, monitor.frames_per_pass if is_own else None)
+        is_live = self._location == monitor.source
+        source = source_at(self._location, monitor.columns, options, live=is_live)
+        source.capture_times = self._capture_times
+        if is_own:
+            source.on_gap, source.on_note = self._note_gap, self.notes.append
         return source
 
     def _note_gap(self, gap: Gap) -> None:
@@ -92,6 +99,8 @@ class Feed:
 
         # Folder by folder even in a full scan, so that a large bucket is never all in memory.
         source, folders = self._source, enter if layout else None
+        if source.live and self._is_own and (until or not bookmarks):
+            return iter(())  # only the past is wanted
         listing = source.news(folders, bookmarks) if bookmarks else source.listing(folders)
         return self._timed_by_name(listing)
 
@@ -143,13 +152,15 @@ class Feed:
         )
 
     def _file_time(self, listed: Listed) -> datetime:
-        if listed.file is None:
-            return listed.part.modified if listed.part and listed.part.is_dated else self._now
-        layout, folder = self._monitor.date_folders, listed.relative.rpartition("/")[0]
-        if layout and (span := layout.span(folder, self._monitor.zone)) and span[0] >= _EARLIEST:
+        if not (file := listed.file or listed.part):
+            return self._now
+        written = listed.written or file.modified
+        layout = self._monitor.date_folders if listed.file or listed.written else None
+        span = layout and layout.span(folder_of(file.relative), self._monitor.zone)
+        if span and span[0] >= _EARLIEST:
             # A late upload belongs to the date of its folder.
-            return max(span[0], min(listed.file.modified, span[1] - timedelta(seconds=1)))
-        return listed.file.modified if listed.file.is_dated else self._now
+            return max(span[0], min(written, span[1] - timedelta(seconds=1)))
+        return written if file.is_dated else self._now
 
 
 @dataclass(frozen=True, slots=True)

@@ -13,6 +13,7 @@ from driftguard.monitoring.config.file import Monitor
 from driftguard.monitoring.ledger.database import VALUES_PER_QUERY, Ledger
 from driftguard.monitoring.ledger.schema import SeenRow
 from driftguard.monitoring.ledger.seen import seen_among
+from driftguard.monitoring.sources.adoptions import Adoptions
 from driftguard.monitoring.sources.arrivals import Arrival
 from driftguard.monitoring.sources.revisits import Revisits
 from driftguard.storage.listing import Gap, ListedFile
@@ -25,12 +26,14 @@ class LedgerBookmarks:
         self,
         ledger: Ledger,
         monitor: Monitor,
+        now: datetime,
         since: datetime | None,
         revisits: Collection[str],
         *,
         backfill: bool,
     ) -> None:
         self._ledger, self._monitor, self._backfill = ledger, monitor, backfill
+        self._now, self._adoptions = now, Adoptions(ledger, monitor.name)
         self.since, self._revisits = since, Revisits(revisits)
         self.dropped: Counter[str] = Counter()  # by reason, in the parts that are new
         self._parts: list[Part] = []
@@ -58,6 +61,18 @@ class LedgerBookmarks:
         while batch := [*islice(remaining, VALUES_PER_QUERY)]:
             taken |= self._seen(batch)
         return taken
+
+    def is_settled(self, file: ListedFile) -> bool:
+        return abs(self._now - file.modified) >= self._monitor.settle
+
+    def adopts(self, kind: str, asked: bool = False) -> bool:
+        return self._adoptions.adopts(kind, asked)
+
+    def has_adopted(self, kinds: Iterable[str]) -> bool:
+        return self._adoptions.any_of(kinds)
+
+    def has_taken_images(self) -> bool:
+        return self._adoptions.has_taken_images()
 
     def problems(self, *, try_again: bool) -> list[Gap]:
         return [p.problem for p in self._parts if p.problem and p.try_again == try_again]

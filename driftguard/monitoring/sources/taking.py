@@ -57,9 +57,10 @@ class Taking:
         self._full_scan = horizon is None
         since = max(filter(None, (start, horizon)), default=None)
         self._bookmarks = LedgerBookmarks(
-            self._ledger, monitor, since, revisits, backfill=bool(self._backfill)
+            self._ledger, monitor, self._now, since, revisits, backfill=bool(self._backfill)
         )
         self._feed.gaps.clear()
+        self._feed.notes.clear()
         listed = self._feed.arrivals(start, end, self._bookmarks)
 
         def within(arrival: Arrival, end: datetime | None) -> bool:
@@ -97,6 +98,7 @@ class Taking:
         yield from map(str, left_out[:_GAPS_SHOWN])
         if len(left_out) > _GAPS_SHOWN:
             yield f"{len(left_out) - _GAPS_SHOWN:,} more files or folders were left out."
+        yield from dict.fromkeys(self._feed.notes)
         for reason, count in tally.other_settings.items():
             yield f"{count} images were skipped for being {reason}"
         if tally.given_up:

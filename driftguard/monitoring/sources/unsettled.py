@@ -52,7 +52,7 @@ class Unsettled:
             trouble, row = trouble_of(arrival, reason), known.get(arrival.key)
             since = min(row.first_seen, self._now) if row and row.trouble == trouble else self._now
             # A part was whole, so waiting would change nothing.
-            at_once = _is_in_a_part(arrival) or self._backfill
+            at_once = _is_in_a_part(arrival) or arrival.listed.fleeting or self._backfill
             overdue = self._now - since >= PATIENCE
             if trouble == "damaged" and (at_once or self._now - since >= self._monitor.settle):
                 found.append(Condemned(arrival, reason, since))

@@ -1,0 +1,1 @@
+"""Files that hold many images: archives, arrays and video."""

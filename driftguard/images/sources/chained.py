@@ -1,0 +1,42 @@
+"""URLs into an archive, such as zip://images::a.zip. fsspec's own reader is for one thread."""
+
+import re
+from dataclasses import replace
+
+from driftguard.images.containers.archives import Archive
+from driftguard.images.containers.container import Container, Member, Options, Reader
+from driftguard.images.sources.containers import Containers, format_of
+from driftguard.images.sources.source import key_of
+from driftguard.images.suffixes import suffix_of
+from driftguard.storage.listing import ListedFile
+from driftguard.storage.names import public_name
+
+_CHAINED = re.compile(r"(?:tar|zip)://(.*?)::(.+)", re.DOTALL)
+
+
+class Chained(Containers):
+    def __init__(self, location: str) -> None:
+        found = _CHAINED.fullmatch(location)
+        assert found
+        super().__init__(found[2], Archive)
+        self._name, self._within = public_name(location).removesuffix("/"), found[1]
+
+    @staticmethod
+    def accepts(location: str) -> bool:
+        """Not one file in the archive, which may be a reference."""
+        found = _CHAINED.fullmatch(location)
+        if not found or format_of(location):
+            return False
+        return "*" in found[1] or not suffix_of(found[1])
+
+    def options_for_files(self) -> Options:
+        return replace(self.options, within=self._within)
+
+    def name_of(self, file: ListedFile) -> str:
+        return self._name if self.is_alone(file) else file.name
+
+    def key(self, file: ListedFile, container: Container, member: Member, read: Reader) -> bytes:
+        """As for a file, which is what ledgers hold."""
+        assert isinstance(container, Archive)
+        path = member.path[1:] if self.is_alone(file) else file.relative + member.path
+        return key_of(path, container.version(member))
