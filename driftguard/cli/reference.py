@@ -10,6 +10,8 @@ from driftguard.cli.sources import (
     Classes,
     Column,
     Device,
+    FrameRate,
+    Frames,
     GroupColumn,
     GroupPattern,
     Ordered,
@@ -73,13 +75,16 @@ def build(
     max_pixels: Annotated[
         int | None, typer.Option(help="Skip images with more pixels than this.")
     ] = None,
+    frame_rate: FrameRate = None,
+    frames: Frames = None,
     device: Device = "auto",
 ) -> None:
     """Build a reference from good images, for `check` and for monitors.
 
     A few hundred are enough. Whatever they lack will be called drift.
     """
-    images = grouped_images(source, group_column, group_pattern, named_roles(column, classes))
+    roles = named_roles(column, classes)
+    images = grouped_images(source, group_column, group_pattern, roles, frame_rate, frames)
 
     from driftguard.features.settings import Settings
     from driftguard.reference.reference import Reference

@@ -16,6 +16,7 @@ from driftguard.features.settings import Settings
 from driftguard.features.table import NOVELTY_COLUMNS
 from driftguard.reference.baseline import Baseline
 from driftguard.reference.calibration import choose_calibrator
+from driftguard.reference.clips import grouped_by_clip
 from driftguard.reference.file import Manifest, Stored
 from driftguard.reference.illustrator import showable_rows
 from driftguard.reference.likeness import standing_for, with_few_close_ups
@@ -41,6 +42,7 @@ def learn(
     cast, originals = Cast(), Originals()
     scores = score(cast.chosen_from(originals.watching(images)), settings, progress=progress)
     scores = with_groups(scores, groups).with_logged_content()
+    scores = scores if stated else grouped_by_clip(scores)
     reached = np.flatnonzero(originals.within_reach(scores.names))
     scores = originals.add_close_ups(scores, standing_for(scores, reached))
     if settings is None or not isinstance(images, Scores):  # a spool brings settings of its own

@@ -17,6 +17,7 @@ from driftguard.impact.model import Model
 from driftguard.reference import notes
 from driftguard.reference.baseline import Baseline
 from driftguard.reference.calibration import Choice, choose_calibrator
+from driftguard.reference.clips import grouped_by_clip
 from driftguard.reference.criteria import Consecutive, Criteria
 from driftguard.reference.decision import Decision
 from driftguard.reference.explaining import explanations
@@ -194,6 +195,7 @@ class Judge:
         )
 
     def _fitted(self, scores: Scores, criteria: Criteria) -> Fitted:
+        scores = grouped_by_clip(scores, self._scores)
         return fitted(scores, self._scores.fingerprint, self.model, tolerant=criteria.tolerant)
 
     def _sides(self, given: Fitted, criteria: Criteria) -> tuple[Baseline, Sample, Choice]:

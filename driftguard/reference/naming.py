@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise, takewhile
 
+from driftguard.images.frame_names import clip_of
 from driftguard.storage.listing import natural_order
 
 # A "latest.jpg" among the frames, or a few files in a folder apart, make no second kind.
@@ -48,6 +49,7 @@ _Tokens = list[re.Match[str]]
 
 class Names:
     def __init__(self, names: Sequence[str]) -> None:
+        names = [clip_of(name) or name for name in names]
         paths = ["" if _MADE_UP.fullmatch(name) else name.replace("\\", "/") for name in names]
         shared = paths[0][: _shared_length(min(paths), max(paths))].rpartition("/")[0]
         # The whole path is read, as a date may begin in the folders that all share.

@@ -1,12 +1,17 @@
 """A reference given as a location: its file, or good images to build one from."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from driftguard.features.settings import Settings
+from driftguard.images.file_reader import FileReader
+from driftguard.images.item import UnreadableImage
+from driftguard.images.sources.containers import Containers
 from driftguard.images.sources.files import Files
 from driftguard.images.sources.kinds import source_at
+from driftguard.reference.file import MANIFEST
 from driftguard.reference.reference import Reference
 from driftguard.storage.places import Place
 
@@ -25,9 +30,16 @@ def open_reference(
 
 
 def _holds_images(location: str) -> bool:
-    if not isinstance(source_at(location), Files):
-        return True
+    if not isinstance(source := source_at(location), Files):
+        return not (type(source) is Containers and _is_a_reference(location))
     place = Place.at(location)
     if details := place.details():
         return bool(details["type"] == "directory")
     return "*" in place.name or "?" in place.name
+
+
+def _is_a_reference(location: str) -> bool:
+    """It is a zip file, and may be named so."""
+    with suppress(UnreadableImage):
+        return MANIFEST.encode() in FileReader(Place.at(location)).head(64)
+    return False

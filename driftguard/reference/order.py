@@ -11,10 +11,11 @@ from typing import Literal
 import numpy as np
 
 from driftguard.features.scores import Scores
+from driftguard.reference.clips import is_one_recording
 from driftguard.reference.naming import Names
 
 # The first that fits decides.
-Evidence = Literal["stated", "kinds", "capture_times", "running_names", "none"]
+Evidence = Literal["stated", "kinds", "capture_times", "video", "running_names", "none"]
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,8 @@ class Order:
         names = Names(scores.names)
         if names.sorted_by_kind:
             return cls("kinds", names.commonest_kinds)
+        if is_one_recording(scores):
+            return cls("video")
         if has_times(scores) and not scores.file_times:
             return cls("capture_times")
         return cls("running_names" if names.running else "none")
@@ -51,7 +54,7 @@ class Order:
 
     @property
     def is_time(self) -> bool:
-        return self.evidence in ("stated", "capture_times", "running_names")
+        return self.evidence in ("stated", "capture_times", "video", "running_names")
 
     @property
     def grounds(self) -> str:
@@ -61,6 +64,7 @@ class Order:
             "stated": "it was built as ordered",
             "kinds": f"its images are sorted by folders or name prefixes{kinds}",
             "capture_times": "its images have capture times",
+            "video": "its images are the frames of one recording",
             "running_names": "its images' names are one running number or timestamp",
             "none": "its images have neither capture times nor running names",
         }[self.evidence]
