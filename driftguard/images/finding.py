@@ -12,9 +12,9 @@ from driftguard.images.arrays import is_array
 from driftguard.images.containers.container import Options
 from driftguard.images.item import Item
 from driftguard.images.logged.roles import Roles
+from driftguard.images.sources.columns import Named
 from driftguard.images.sources.containers import format_of
 from driftguard.images.sources.kinds import holds_arrays, source_at, table_at
-from driftguard.images.sources.rows import Named
 from driftguard.images.sources.samples import is_one_image, items_from_samples, stack_of
 from driftguard.images.sources.source import Counted, Source
 from driftguard.images.sources.tables import read_frame

@@ -1,6 +1,7 @@
 """Folders and globs of tables, as checks and monitors read them."""
 
 import hashlib
+import zipfile
 from datetime import UTC, datetime
 
 import pandas as pd
@@ -87,6 +88,25 @@ def test_a_folder_with_images_stays_a_folder_of_images(lake):
 def test_an_emptied_folder_of_images_does_not_become_its_manifest(tmp_path):
     write(tmp_path, {"metadata.jsonl": b'{"file_name": "a.png"}\n', "notes.csv": b"a,b\n"})
     assert levels(tmp_path) == []
+
+
+def test_a_table_that_describes_a_shard_does_not_stand_in_for_it(tmp_path):
+    with zipfile.ZipFile(tmp_path / "00000.zip", "w") as shard:
+        shard.writestr("a.png", flat(5))
+    write(tmp_path, {"00000.parquet": pd.DataFrame({"url": ["/origin/a.png"]}).to_parquet()})
+    assert levels(tmp_path) == [5]
+
+
+def test_a_monitor_keeps_to_images_or_says_that_it_has_left_its_tables(tmp_path):
+    of_images, of_tables = Site(tmp_path / "a", window=50), Site(tmp_path / "b", window=50)
+    (image,) = of_images.add(1)
+    assert of_images.run().n_taken == 1
+    for site in (of_images, of_tables):
+        write(site.incoming, {"date=2024-01-01/a.parquet": part(image.read_bytes())})
+    image.unlink()
+    assert (of_images.run().n_taken, of_tables.run().n_taken) == (0, 1)
+    of_tables.add(1)
+    assert any("its tables are ignored" in warning for warning in of_tables.run().warnings)
 
 
 def test_what_is_doubtful_about_a_lake_is_said(tmp_path, lake):

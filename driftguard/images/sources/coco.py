@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from driftguard.images.sources.columns import Columns
-from driftguard.images.sources.rows import Named, Row
+from driftguard.images.sources.columns import Columns, Named
+from driftguard.images.sources.rows import Row
 from driftguard.storage.places import Place
 
 _PATH = "path"

@@ -11,10 +11,16 @@ from driftguard.images.item import UnreadableImage
 from driftguard.images.logged.roles import LoggedColumns
 from driftguard.images.sources import coco, json_fields
 from driftguard.images.sources.annotations import is_annotation
-from driftguard.images.sources.columns import HOW_TO_NAME, Columns, group_column, with_partitions
+from driftguard.images.sources.columns import (
+    HOW_TO_NAME,
+    Columns,
+    Named,
+    group_column,
+    with_partitions,
+)
 from driftguard.images.sources.headers import find_column, listed
 from driftguard.images.sources.partitions import Partition
-from driftguard.images.sources.rows import Named, Row
+from driftguard.images.sources.rows import Row
 from driftguard.images.sources.text_files import lines_of, open_text, suffix_of
 from driftguard.storage.places import Place
 

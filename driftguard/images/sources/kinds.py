@@ -15,7 +15,7 @@ from driftguard.images.sources import (
     spool,
     tables,
 )
-from driftguard.images.sources.rows import Named
+from driftguard.images.sources.columns import Named
 from driftguard.images.sources.source import Source
 
 # The first that accepts a location reads it.

@@ -1,19 +1,23 @@
 """A folder of tables, such as a partitioned lake or an endpoint's captures, as one table."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 
 from driftguard.errors import DriftguardError, warn
+from driftguard.images.containers.archives import Archive
+from driftguard.images.containers.video import Video
 from driftguard.images.file_reader import FileReader
 from driftguard.images.sources.annotations import Repeats
+from driftguard.images.sources.columns import Named
 from driftguard.images.sources.files import list_image_files
 from driftguard.images.sources.partitions import Partition
-from driftguard.images.sources.rows import Entry, Named
+from driftguard.images.sources.rows import Entry
 from driftguard.images.sources.source import Bookmarks
 from driftguard.images.sources.table_files import PARQUET_SUFFIXES
 from driftguard.images.sources.table_formats import HoldsScores
-from driftguard.images.sources.tables import NONE_NAMED, Table, table_files, with_stamp
+from driftguard.images.sources.tables import NONE_NAMED, Table, table_files
 from driftguard.images.sources.text_files import suffix_of
 from driftguard.storage.errors import StorageUnavailable
 from driftguard.storage.listing import Filter, ListedFile, root_of
@@ -21,11 +25,14 @@ from driftguard.storage.places import Place
 
 # Outside a partition, a CSV or JSON file is as likely to be a note about the folder.
 _ANYWHERE = (*PARQUET_SUFFIXES, ".jsonl", ".ndjson")
+_DESCRIBED = (*Archive.suffixes, *Video.suffixes)
 _FILES_TRIED = 10  # for one that is not damaged
 
 
 class Lake(Table):
     """A folder that also holds images is none, so this is tried only where no image is found."""
+
+    kind = "tables"
 
     def __init__(self, location: str, named: Named = NONE_NAMED) -> None:
         super().__init__(location, named)
@@ -36,13 +43,12 @@ class Lake(Table):
         files = self._found = self._list(enter)
         if not files or (enter and self.holds_image_files()):
             return False
-        if self._named.roles and self._named.roles.image:
+        if bookmarks and bookmarks.has_adopted([self.kind]):
             return True
-        if any(Partition.of(file).cells for file in files):
-            return True
-        if bookmarks and len([*bookmarks.unread(map(with_stamp, files))]) < len(files):
-            return True
-        return self._gives_images(files)
+        asked = self._named.roles is not None
+        if not (asked or any(Partition.of(f).cells for f in files) or self._gives_images(files)):
+            return False
+        return bookmarks is None or bookmarks.adopts(self.kind, asked)
 
     def holds_image_files(self) -> bool:
         images = list_image_files(self.location, enter=lambda _: True, on_gap=lambda _: None)
@@ -64,10 +70,14 @@ class Lake(Table):
         return root_of(self.location)
 
     def _list(self, enter: Filter | None) -> list[ListedFile]:
+        """Without a table that only describes the shard or the clip of the same name."""
+        files = [*table_files(self, enter, also=_DESCRIBED)]
+        described = {_stem(file) for file in files if file.name.lower().endswith(_DESCRIBED)}
         return [
             file
-            for file in table_files(self, enter)
+            for file in files
             if suffix_of(file.name) in _ANYWHERE or Partition.of(file).cells
+            if _stem(file) not in described
         ]
 
     def _gives_images(self, files: Sequence[ListedFile]) -> bool:
@@ -85,3 +95,7 @@ class Lake(Table):
         if faults and not self.on_gap:
             warn(f"{self.folder.name} holds no image files. {faults[0]}")
         return False
+
+
+def _stem(file: ListedFile) -> str:
+    return re.sub(r"(\.tar)?\.\w+$", "", file.relative.removesuffix(".gz"))

@@ -14,8 +14,7 @@ from driftguard.images.file_reader import FileReader
 from driftguard.images.item import Item, UnreadableImage
 from driftguard.images.logged.roles import LoggedRow
 from driftguard.images.sources.annotations import Repeats
-from driftguard.images.sources.columns import Columns as Columns
-from driftguard.images.sources.columns import Named as Named
+from driftguard.images.sources.columns import Columns
 from driftguard.images.sources.partitions import Partition
 from driftguard.images.times import TimeColumn
 from driftguard.images.values import image_item, unreadable_item

@@ -12,7 +12,8 @@ from driftguard.images.arrays import is_array, to_numpy
 from driftguard.images.decoding.bands import CHANNEL_COUNTS
 from driftguard.images.item import Item
 from driftguard.images.limits import MAX_FILE_BYTES
-from driftguard.images.sources.rows import Columns, Named, items_from_rows
+from driftguard.images.sources.columns import Columns, Named
+from driftguard.images.sources.rows import items_from_rows
 from driftguard.images.sources.unpacking import Unpacker, starts_with_a_batch
 from driftguard.images.values import image_item, unreadable_item
 

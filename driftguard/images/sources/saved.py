@@ -6,11 +6,11 @@ from itertools import islice
 
 from driftguard.errors import DriftguardError
 from driftguard.images.item import Item
+from driftguard.images.sources.columns import Named
 from driftguard.images.sources.files import Files
 from driftguard.images.sources.lakes import Lake
 from driftguard.images.sources.parts import Parted
 from driftguard.images.sources.row_keys import ListedRow
-from driftguard.images.sources.rows import Named
 from driftguard.images.sources.score_file import holds_scores
 from driftguard.images.sources.source import Bookmarks, Listed, Opened, Source
 from driftguard.images.sources.table_files import PARQUET_SUFFIXES
@@ -81,6 +81,13 @@ class FilesOrScores(Files):
             yield listed
         if listed is None and (other := self._instead(enter, bookmarks)):
             yield from other.news(enter, bookmarks) if bookmarks else other.listing(enter)
+        elif (
+            listed and bookmarks and bookmarks.has_adopted([Lake.kind]) and self._lake.files(enter)
+        ):
+            self.on_note(
+                f"The source now holds images, such as {listed.name}, so its tables are ignored. "
+                "Move the images out to have the tables read again."
+            )
 
     def _instead(
         self, enter: Filter | None = None, bookmarks: Bookmarks | None = None

@@ -5,10 +5,10 @@ from itertools import chain, islice
 from typing import Any
 
 from driftguard.errors import DriftguardError
-from driftguard.images.sources.columns import Columns, names_images
+from driftguard.images.sources.columns import Columns, Named, names_images
 from driftguard.images.sources.json_tables import JSON_SUFFIXES, json_rows
 from driftguard.images.sources.partitions import Partition
-from driftguard.images.sources.rows import Named, Row, Rows
+from driftguard.images.sources.rows import Row, Rows
 from driftguard.images.sources.score_file import HEADER
 from driftguard.images.sources.table_files import (
     PARQUET_SUFFIXES,

@@ -1,12 +1,13 @@
 """Streaming the images that a table, a glob of tables or a pandas frame holds or lists."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Sized
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 from driftguard.errors import DriftguardError, warn
+from driftguard.images.containers.scratch import Scratch
 from driftguard.images.file_reader import FileReader
 from driftguard.images.item import Item, UnreadableImage
 from driftguard.images.logged.roles import Roles
@@ -56,12 +57,24 @@ class Table(Source):
         count = None if self.on_gap else self._count_rows(files)
         return items() if count is None else Counted(items, count)
 
+    def kept(self) -> Iterable[Item]:
+        images = self.images()
+        if isinstance(images, Sized):
+            return images  # the reader can choose among them as they pass
+        scratch = Scratch()
+        return (
+            item
+            if isinstance(item.read, FileReader)
+            else replace(item, read=scratch.keep(item.read))
+            for item in images
+        )
+
     def listing(self, enter: Filter | None = None) -> Iterator[Listed]:
         files, keys = self.files(enter), RowKeys(as_parts=not self._is_one_file)
         return self._listed(files, keys, set(), len(files))
 
     def news(self, enter: Filter | None, bookmarks: Bookmarks) -> Iterator[Listed]:
-        files = [*map(with_stamp, self.files(enter))]
+        files = [*map(_with_stamp, self.files(enter))]
         unread = files if self._is_one_file else [*bookmarks.unread(files)]
         keys, failed = RowKeys(as_parts=not self._is_one_file), set[str]()
         rows = [*self._listed(unread, keys, failed, len(files))]
@@ -190,12 +203,15 @@ def read_frame(frame: Any, named: Named = NONE_NAMED) -> Iterator[Item]:
     return items_from_rows(rows, columns, None)
 
 
-def table_files(source: Source, enter: Filter | None) -> Iterator[ListedFile]:
-    files = list_files(source.location, TABLE_SUFFIXES, enter, on_gap=source.on_gap, once=True)
+def table_files(
+    source: Source, enter: Filter | None, also: tuple[str, ...] = ()
+) -> Iterator[ListedFile]:
+    suffixes = TABLE_SUFFIXES + also
+    files = list_files(source.location, suffixes, enter, on_gap=source.on_gap, once=True)
     return (file for file in files if _WRITERS_FOLDERS.isdisjoint(file.relative.split("/")))
 
 
-def with_stamp(file: ListedFile) -> ListedFile:
+def _with_stamp(file: ListedFile) -> ListedFile:
     """On FTP and HTTP a version alone may stay the same while the file changes."""
     return replace(file, version=f"{file.version} {file.modified.timestamp()} {file.size}")
 

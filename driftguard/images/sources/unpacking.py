@@ -10,7 +10,7 @@ from PIL import Image
 
 from driftguard.images.arrays import is_array, to_numpy
 from driftguard.images.decoding.bands import CHANNEL_COUNTS
-from driftguard.images.sources.rows import Columns, Named
+from driftguard.images.sources.columns import Columns, Named
 
 _MOST_FIELDS = 4  # a longer run of pictures is a batch
 _MOST_MASK_VALUES = 32
