@@ -82,7 +82,7 @@ def _cached(
 
 def _loaded(name: str, revision: str | None, recorded: str | None) -> ContentModel:
     from transformers import AutoConfig, AutoModel
-    from transformers.utils import cached_file, extract_commit_hash
+    from transformers.utils.hub import cached_file, extract_commit_hash
 
     revision = revision or extract_commit_hash(cached_file(name, "config.json"), None)
     # A reference may name the model, and opening a reference must never run foreign code.

@@ -110,7 +110,7 @@ def _mapped(samples: NDArray[Any], value_range: ValueRange | None) -> Image.Imag
 
 def _grey(file: Any, frame: int) -> tuple[NDArray[Any], ValueRange | None]:
     """In the modality's units, and their range. No window applies, as each file has its own."""
-    from pydicom.pixels import apply_modality_lut
+    from pydicom.pixels.processing import apply_modality_lut
 
     stored, units = _frame(file, frame), _units(file, frame)
     if tables := units.get("ModalityLUTSequence"):
@@ -134,7 +134,7 @@ def _units(file: Any, frame: int) -> Any:
 
 
 def _colour(file: Any) -> tuple[NDArray[Any], ValueRange | None]:
-    from pydicom.pixels import apply_color_lut
+    from pydicom.pixels.processing import apply_color_lut
 
     stored = _frame(file, 0)  # in RGB, where the file has YCbCr
     if file.PhotometricInterpretation == "PALETTE COLOR":
@@ -152,7 +152,7 @@ def _stored_range(file: Any, stored: NDArray[Any]) -> ValueRange | None:
 
 
 def _frame(file: Any, index: int) -> NDArray[Any]:
-    from pydicom.pixels import pixel_array
+    from pydicom.pixels.utils import pixel_array
     from pydicom.uid import AllTransferSyntaxes, MPEGTransferSyntaxes
 
     syntax = file.file_meta.TransferSyntaxUID
