@@ -4,6 +4,7 @@ import numpy as np
 
 from driftguard.features.blocks.detail import DETAIL
 from driftguard.features.blocks.tone import TONE
+from driftguard.features.remarks import remarks
 from driftguard.features.scores import Scores
 from driftguard.reference.baseline import Baseline
 from driftguard.reference.criteria import DEFAULT_ALPHA, DEFAULT_MIN_EFFECT
@@ -20,7 +21,7 @@ NEAR_COPY_SHARE = 0.1
 
 def cautions(judge: Judge, scores: Scores, ordered: bool) -> tuple[str, ...]:
     baseline, choice = judge.baseline, judge.choice(ordered)
-    sample, found = baseline.sample, []
+    sample, found = baseline.sample, remarks(scores.table)
     if len(scores.skipped) > len(scores):
         found.append(
             f"{len(scores.skipped):,} of the reference's files could not be read, and only "

@@ -107,8 +107,10 @@ class Reference:
         images = with_capture_times(images, capture_time) if capture_time else images
         stored, settings = learn(images, groups, settings, stated=ordered, progress=progress)
         reference = cls(stored, settings.device, _own_module(settings))
-        for note in reference._weaknesses:  # scoring has made its own remarks
-            warn(note)
+        said_by_scoring = remarks(reference.scores.table)
+        for note in reference.notes:
+            if note not in said_by_scoring:
+                warn(note)
         return reference
 
     @classmethod
@@ -227,10 +229,6 @@ class Reference:
     @cached_property
     def notes(self) -> tuple[str, ...]:
         """Weaknesses of this reference, each with its remedy."""
-        return (*remarks(self.scores.table), *self._weaknesses)
-
-    @cached_property
-    def _weaknesses(self) -> tuple[str, ...]:
         blind = blind_spot(self.judge, self.settings, Criteria())
         return (*advice.cautions(self.judge, self.scores, self.ordered), *filter(None, [blind]))
 

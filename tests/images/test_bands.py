@@ -15,6 +15,7 @@ from driftguard import DriftguardError, DriftguardWarning, Reference, Scores, Se
 from driftguard.images.decoding.decode import decode
 from driftguard.images.decoding.reading import as_decoded
 from driftguard.images.finding import find_images
+from driftguard.images.item import UnreadableImage
 from tests.images.reading import encoded, pixels, raw_png, why_skipped, write
 from tests.pictures import blurred, scenes
 from tests.release.commands import command
@@ -125,6 +126,19 @@ def test_bands_that_unpack_past_the_limit_are_refused_unread():
         for tag in ("ImageWidth", "ImageLength"):
             opened.pages.first.tags[tag].overwrite(8000)
     assert "limit of 1,024 MiB" in why_skipped(file.getvalue(), bands=(1,))
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("form", ["contiguous", "planar", "pages", "imagej"])
+def test_random_damage_gives_an_image_or_a_reason(form):
+    intact, rng = np.frombuffer(FORMS[form](cube(7)), np.uint8), np.random.default_rng(0)
+    for _ in range(40):
+        content = intact.copy()
+        content[rng.integers(0, 250, 2)] = rng.integers(0, 256, 2)
+        try:
+            assert decode(content.tobytes(), max_pixels=10**5, bands=(7, 2, 1)).mode == "RGB"
+        except UnreadableImage as reason:
+            assert str(reason)
 
 
 FOUR_BANDS = {

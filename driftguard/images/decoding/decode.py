@@ -112,7 +112,7 @@ def _from_file(content: bytes, options: _Options) -> Image.Image:
 def _from_tiff(image: TiffImageFile, content: bytes, options: _Options) -> Image.Image:
     pages = _ONE_PAGE
     if image.is_animated:
-        with suppress(UnreadableImage):  # damage further on does not lose the first page
+        with suppress(Exception):  # damage further on does not lose the first page
             pages = tiff_pages(content)
     count = image.tag_v2.get(SAMPLESPERPIXEL, 1)
     unseen = count - len(image.getbands())

@@ -88,5 +88,7 @@ def _opened(content: bytes) -> Iterator[Any]:
     try:
         with TiffFile(BytesIO(content)) as file:
             yield file
+    except ImportError:
+        raise UnreadableImage("this TIFF's compression needs `pip install imagecodecs`") from None
     except ValueError as error:  # such as a compression that needs another package
         raise UnreadableImage(f"a damaged or unsupported kind of TIFF ({error})") from None
