@@ -89,4 +89,4 @@ def _advised(least: float, most: float) -> tuple[float, float]:
 def _facts(table: ScoreTable) -> dict[str, NDArray[np.float32]]:
     column = reading.BLOCK.column
     held = table.block(column) if len(table) and column in table else np.array([Reading()])
-    return dict(zip(Reading._fields, held.T, strict=False))
+    return dict(zip(Reading()._asdict(), held.T, strict=False))
