@@ -95,6 +95,19 @@ def test_a_list_of_colour_images_is_still_a_batch(size):
     np.testing.assert_array_equal(read_all(iter(loader)), COLOUR)
 
 
+@pytest.mark.parametrize(
+    "beside",
+    [lambda row: [IMAGES[row]], lambda row: [IMAGES[row]] * 2, lambda row: [torch.ones(3)]],
+    ids=["depth", "two planes", "three scores"],
+)
+@pytest.mark.parametrize("form", [list, tuple])
+def test_a_colour_image_is_told_from_what_has_its_dtype_or_its_length(beside, form):
+    tensors = torch.from_numpy(COLOUR).permute(0, 3, 1, 2)
+    given = [form([tensors[row], *beside(row)]) for row in range(COUNT)]
+    for source in (given, Stream(given)):
+        np.testing.assert_array_equal(read_all(source), COLOUR)
+
+
 def test_a_black_frame_is_no_mask_and_an_empty_mask_no_image():
     frames = GREY[:10].copy()
     frames[5] = 0

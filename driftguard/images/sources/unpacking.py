@@ -81,6 +81,8 @@ class Unpacker:
             return True
         if kinds[0] != "pixels" or not 1 < len(members) <= _MOST_FIELDS:
             return False
+        if self._is_dataset:
+            return True
         # Settled once, so that an empty mask or a black frame is treated as all the others are.
         form = type(members), len(members)
         if form not in self._settled:
@@ -113,7 +115,8 @@ def starts_with_a_batch(fields: Sequence[Any]) -> bool:
     could_be_colour = len(first) in CHANNEL_COUNTS
     for other in fields[1:]:
         if is_array(other) and other.ndim == 1 and len(other) == len(first):
-            if isinstance(fields, list) or not could_be_colour:
+            are_classes = isinstance(fields, list) and to_numpy(other).dtype.kind in "iu"
+            if are_classes or not could_be_colour:
                 return True
         elif is_array(other) and tuple(other.shape) == tuple(first.shape):
             is_collated = isinstance(fields, list) and hasattr(first, "detach")
@@ -134,8 +137,10 @@ def _is_stack(array: Any, batched: bool) -> bool:
 
 def _annotates(other: Any, image: Any) -> bool:
     """Whether it is a mask, a depth map or the like, rather than one more image."""
-    if is_array(other) and is_array(image) and other.dtype != image.dtype:
-        return True
+    if is_array(other) and is_array(image):
+        is_its_plane = tuple(other.shape) in (tuple(image.shape[1:]), tuple(image.shape[:-1]))
+        if is_its_plane or other.dtype != image.dtype:
+            return True
     return _has_few_values(other) and not _has_few_values(image)
 
 
