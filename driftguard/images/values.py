@@ -11,6 +11,7 @@ from PIL import Image
 
 from driftguard.errors import DriftguardError
 from driftguard.images.arrays import is_array, to_numpy
+from driftguard.images.base64_images import decode_image, is_base64
 from driftguard.images.file_reader import file_item
 from driftguard.images.item import Content, Item, UnreadableImage
 from driftguard.images.limits import check_file_size
@@ -22,6 +23,11 @@ _DRIVE = re.compile(r"[A-Za-z]:[/\\]")
 
 def image_item(value: Any, name: str, folder: Place | None = None) -> Item:
     """`name` is for an image that is not a file. Relative paths start at `folder`."""
+    if is_base64(value):
+        try:
+            value = decode_image(value)
+        except UnreadableImage as reason:
+            return unreadable_item(name, str(reason))
     if isinstance(value, str | os.PathLike):
         return _path_item(os.fspath(value), folder)
     if isinstance(value, bytes | bytearray | memoryview):

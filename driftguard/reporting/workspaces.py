@@ -19,6 +19,7 @@ from driftguard.errors import DriftguardError
 from driftguard.reporting.window_keys import METADATA_FIELD, is_key
 from driftguard.storage.deadline import within
 from driftguard.storage.files import write_atomically
+from driftguard.storage.names import with_home
 
 _NAMESPACE = uuid.UUID("0b5c7d0e-6f0a-4d58-9a44-1f6c2a9e83d7")
 _TIMEOUT_SECONDS = 30  # of silence
@@ -43,7 +44,7 @@ def open_project(workspace: str, monitor: str) -> "LocalProject | RemoteProject"
 class LocalProject:
     def __init__(self, workspace: Path, project_id: uuid.UUID) -> None:
         self.id = project_id
-        self._folder = workspace.expanduser().resolve() / str(project_id)
+        self._folder = Path(with_home(str(workspace))).resolve() / str(project_id)
         self._snapshots = self._folder / "snapshots"
 
     def exists(self) -> bool:

@@ -68,7 +68,7 @@ def test_a_base64_cell_is_the_file_that_it_encodes(tmp_path, spelling, column):
     frame = pd.DataFrame({"n": [1, 2], column: map(SPELLINGS[spelling], [NOISE, flat(2)])})
     frame.to_csv(tmp_path / "a.csv")
     frame.to_parquet(tmp_path / "a.parquet")
-    for table in (frame, tmp_path / "a.csv", tmp_path / "a.parquet"):
+    for table in (frame, frame[column], tmp_path / "a.csv", tmp_path / "a.parquet"):
         items = list(find_images(table))
         assert [item.read() for item in items] == [NOISE, flat(2)]
         assert max(len(item.name) for item in items) < 200

@@ -5,6 +5,7 @@ import random
 import pytest
 
 from driftguard import DriftguardError
+from driftguard.monitoring.config.file import load_config
 from driftguard.storage.names import public_name
 from driftguard.storage.places import Place
 from tests.images.reading import flat, levels, write
@@ -61,5 +62,9 @@ def test_the_home_of_a_user_who_does_not_exist_is_named(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     with pytest.raises(DriftguardError, match="there is no user 'nouser'"):
         levels("~nouser/x")
+    write(tmp_path, {"m.toml": b'[monitors.a]\nsource = "~nouser/x"\nreference = "a.ref"'})
+    for path in ("~nouser/m.toml", "m.toml"):
+        with pytest.raises(DriftguardError, match="there is no user 'nouser'"):
+            load_config(path)
     write(tmp_path, {"~nouser/x/a.png": flat(1)})
     assert levels("~nouser/x") == [1]

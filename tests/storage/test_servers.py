@@ -21,6 +21,8 @@ import pytest
 from driftguard import DriftguardError
 from driftguard.images.finding import find_images
 from driftguard.images.sources.files import list_image_files
+from driftguard.images.sources.kinds import source_at
+from driftguard.images.sources.source import CHANGED
 from driftguard.storage.errors import NoSuchFile, StorageUnavailable
 from driftguard.storage.files import read_bytes, write_atomically
 from driftguard.storage.names import public_name
@@ -116,6 +118,16 @@ def test_files_keep_the_versions_that_release_1_gave_them(served, url):
     by_size = f"0.0-{len(flat(1))}"
     versions = [next(list_image_files(f"{url}/{name}")).version for name in ("a.png", "*.png")]
     assert versions == [by_size, "0.0-0" if url.startswith("http") else by_size]
+
+
+@with_a_login
+def test_an_upload_that_ends_after_its_listing_counts_once(served, url):
+    write(served, {"a.png": flat(1)[:20]})
+    source = source_at(url)
+    (listed,) = source.listing()
+    write(served, {"a.png": flat(1)})
+    assert levels([opened.item for opened in source.open([listed])]) == [CHANGED]
+    assert source.reopen(listed).listed.key == next(source.listing()).key
 
 
 @with_a_login

@@ -5,15 +5,23 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from driftguard.errors import DriftguardError, warn
+from driftguard.errors import warn
 from driftguard.images.file_reader import FileReader, file_item
 from driftguard.images.item import Content, Item, UnreadableImage
 from driftguard.images.masks import MaskFolders
 from driftguard.images.sources.source import CHANGED, Counted, Listed, Opened, Source, key_of
 from driftguard.images.suffixes import PLAIN_SUFFIXES, suffix_of
 from driftguard.images.values import image_item, unreadable_item
-from driftguard.storage.errors import StorageUnavailable, reaching
-from driftguard.storage.listing import Filter, Gap, ListedFile, OnGap, list_files, root_of
+from driftguard.storage.errors import reaching
+from driftguard.storage.listing import (
+    Filter,
+    Gap,
+    ListedFile,
+    OnGap,
+    as_it_is_now,
+    list_files,
+    root_of,
+)
 from driftguard.storage.names import is_url, public_name
 
 _REOPEN_ATTEMPTS = 3
@@ -53,7 +61,7 @@ class Files(Source):
             assert listed.file is not None
             item = _item(listed.file)
             # Other stores may describe a file one way in a listing and another way by itself.
-            if not item.remote or item.name.startswith("s3://"):
+            if not item.remote or item.name.startswith(("s3://", "ftp", "sftp://", "ssh://")):
                 item = replace(item, read=_ListedVersion(listed.file))
             yield Opened(listed, item)
 
@@ -61,7 +69,7 @@ class Files(Source):
         assert listed.file is not None
         for _ in range(_REOPEN_ATTEMPTS):
             with suppress(UnreadableImage):
-                if file := _as_it_is_now(listed.file):
+                if file := as_it_is_now(listed.file):
                     item = image_item(_ListedVersion(file)(), file.name)
                     return Opened(_listed(file), item, file.size)
         return None
@@ -103,19 +111,7 @@ class _ListedVersion:
 
     def __call__(self) -> Content:
         content = FileReader(self.file.place, self.file.size)()
-        current = _as_it_is_now(self.file)
+        current = as_it_is_now(self.file)
         if current and current.version != self.file.version:
             raise UnreadableImage(CHANGED)
         return content
-
-
-def _as_it_is_now(file: ListedFile) -> ListedFile | None:
-    """None if it has been moved away."""
-    try:
-        for current in list_image_files(file.name if file.place.remote else file.place.path):
-            return replace(current, relative=file.relative)
-    except StorageUnavailable:
-        raise
-    except DriftguardError:
-        pass
-    return None

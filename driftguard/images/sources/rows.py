@@ -9,7 +9,7 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from driftguard.errors import DriftguardError
-from driftguard.images.base64_images import decode_image, is_base64
+from driftguard.images.base64_images import is_base64
 from driftguard.images.file_reader import FileReader
 from driftguard.images.item import Item, UnreadableImage
 from driftguard.images.logged.roles import LoggedRow
@@ -139,7 +139,7 @@ def _image_in(row: Row, folders: _Folders) -> tuple[Item, Item]:
         item = unreadable_item(where, str(pixels))
         return item, item
     if is_base64(pixels):
-        item = _decoded(pixels, str(path or where))
+        item = image_item(pixels, str(path or where))
         return item, folders.items(str(path), where)[1] if path else item
     if path is not None and isinstance(pixels, str | int | float | None):
         pixels = str(path)  # a column "image" or "bytes" beside a path may be an id or a size
@@ -147,13 +147,6 @@ def _image_in(row: Row, folders: _Folders) -> tuple[Item, Item]:
         item = unreadable_item(where, "the row names no image")
         return item, item
     return folders.items(pixels, str(path or where))
-
-
-def _decoded(text: str | bytes, name: str) -> Item:
-    try:
-        return image_item(decode_image(text), name)
-    except UnreadableImage as reason:
-        return unreadable_item(name, str(reason))
 
 
 def _held_by(item: Item) -> bytes:

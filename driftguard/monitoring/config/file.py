@@ -23,7 +23,7 @@ from driftguard.reference.criteria import (
     Consecutive,
     Criteria,
 )
-from driftguard.storage.names import is_url
+from driftguard.storage.names import is_url, with_home
 
 MAX_CONFIG_BYTES = 1_000_000
 MAX_FRAMES_PER_PASS = 1000
@@ -146,7 +146,7 @@ class Config(_Table):
 
 
 def load_config(path: str | Path) -> Config:
-    path = Path(path).expanduser().absolute()
+    path = Path(with_home(str(path))).absolute()
     folder = path.parent.resolve()
     try:
         file = _File.model_validate(_with_names(_read_toml(path)), context={"folder": folder})

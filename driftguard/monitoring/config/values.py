@@ -20,7 +20,7 @@ from driftguard.monitoring.config.date_folders import DateFolders
 from driftguard.monitoring.config.durations import parse_duration
 from driftguard.monitoring.config.secrets import expand
 from driftguard.monitoring.config.working_hours import Shift, parse_shift
-from driftguard.storage.names import has_password, is_url, public_name
+from driftguard.storage.names import has_password, is_url, public_name, with_home
 
 SMALLEST_WINDOW = 5
 
@@ -40,7 +40,7 @@ def _location(text: str, info: ValidationInfo) -> str:
         raise DriftguardError(f"{text} is a Windows path, which this system cannot open")
     assert info.context is not None
     folder: Path = info.context["folder"]
-    return (folder / Path(text.replace("\\", "/")).expanduser()).as_posix()
+    return (folder / with_home(text.replace("\\", "/"))).as_posix()
 
 
 def _link_base(text: str) -> str:
