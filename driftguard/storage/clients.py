@@ -71,8 +71,8 @@ def _file_server(scheme: str, url: str) -> tuple[AbstractFileSystem, str]:
     if scheme in ("sftp", "ssh") and not find_spec("paramiko"):
         raise ImportError
     kind = FtpServer if scheme.startswith("ftp") else SftpServer
-    secure = {"tls": True} if scheme == "ftps" else {}
-    return kind(address.hostname, **options, **secure), "/" + path.strip("/")
+    options |= {"tls": True} if scheme == "ftps" else {}
+    return kind(address.hostname, **options), "/" + path.strip("/")
 
 
 def _web_server(url: str) -> tuple[AbstractFileSystem, str]:

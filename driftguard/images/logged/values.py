@@ -67,9 +67,8 @@ def matrix(values: Any, what: str, among: RowsAmong) -> Floats:
     except DriftguardError:
         if isinstance(values, str | bytes | Mapping) or not isinstance(values, Iterable):
             raise
-        return _row_by_row(
-            [*(values.to_numpy() if hasattr(values, "iloc") else values)], what, among
-        )
+        cells: Any = np.asarray(values) if hasattr(values, "iloc") else values
+        return _row_by_row([*cells], what, among)
     return whole[among(len(whole), what)] if whole.ndim == 2 else whole
 
 

@@ -38,6 +38,10 @@ class Named:
     group: str | None = None
     roles: Roles | None = None
 
+    @property
+    def image(self) -> str | None:
+        return self.roles.image if self.roles else None
+
 
 @dataclass(frozen=True)
 class Columns:
@@ -62,7 +66,7 @@ class Columns:
         partitions: Iterable[str] = (),
     ) -> "Columns":
         roles = named.roles
-        pixels, path = _image_columns(headers, table, roles and roles.image, first_rows)
+        pixels, path = _image_columns(headers, table, named.image, first_rows)
         date, time = find_column(headers, ["date"]), find_column(headers, TIME_HEADERS)
         every = with_partitions(headers, partitions)
         return cls(

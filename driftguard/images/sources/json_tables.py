@@ -73,13 +73,13 @@ def _rows(
 ) -> Iterator[Row]:
     first = [*islice(records, _FIRST_RECORDS)]
     fields = _Fields(table, named, partition)
-    image_field, any_image = named.roles and named.roles.image, False
-    for record in first:
-        count = len(json_fields.images_in(record.fields, image_field, record.where))
-        fields.note(json_fields.cells_of(record.fields, 0, count or 1))
+    any_image = False
+    for where, record, _ in first:
+        count = len(json_fields.images_in(record, named.image, where))
+        fields.note(json_fields.cells_of(record, 0, count or 1))
     waiting: list[Row] = []  # until an image shows that this is a log of images at all
     for where, record, fault in chain(first, records):
-        images = json_fields.images_in(record, image_field, where)
+        images = json_fields.images_in(record, named.image, where)
         for index, image in enumerate(images or [fault and UnreadableImage(fault)]):
             cells: dict[Any, Any] = json_fields.cells_of(record, index, len(images) or 1)
             at = f"{where}, image {index}" if images[1:] else where
@@ -94,7 +94,7 @@ def _rows(
         elif len(waiting) > _MAX_LINES_WITHOUT_IMAGE:
             break
     if waiting:
-        raise fields.no_image(image_field)
+        raise fields.no_image(named.image)
 
 
 class _Fields:
@@ -118,8 +118,8 @@ class _Fields:
             )
             group = group_column(headers, self._table, self._named.group)
             self._found = group, roles.among(headers, self._table) if roles else None
-        *own, annotates = _own_columns(tuple(cells))
-        return Columns(_IMAGE, None, *own, *self._found, annotates)
+        date, time, segment, annotates = _own_columns(tuple(cells))
+        return Columns(_IMAGE, None, date, time, segment, *self._found, annotates)
 
     def no_image(self, named: str | None) -> DriftguardError:
         if not self._seen:

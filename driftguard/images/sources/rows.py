@@ -12,7 +12,7 @@ from driftguard.errors import DriftguardError
 from driftguard.images.base64_images import is_base64
 from driftguard.images.file_reader import FileReader
 from driftguard.images.item import Item, UnreadableImage
-from driftguard.images.logged.roles import LoggedRow
+from driftguard.images.logged.roles import LoggedColumns, LoggedRow
 from driftguard.images.sources.annotations import Repeats
 from driftguard.images.sources.columns import Columns
 from driftguard.images.sources.partitions import Partition
@@ -70,17 +70,21 @@ def entries_of(rows: Rows, repeats: Repeats) -> Iterator[Entry]:
         cells = {**partition.cells, **cells} if partition.cells else cells
         image, as_written = _image_in(row, folders)
         time = _time(times, _time_cell(row, partition), where)
-        segment, logged = _label(cells.get(columns.segment)), columns.logged
+        segment = _label(cells.get(columns.segment))
         item = replace(
             image,
             time=time or partition.time,
             segment=segment or partition.segment,
             group=_label(cells.get(columns.group)),
-            logged=logged and LoggedRow(logged, {h: cells.get(h) for h in logged.used}, where),
+            logged=_logged(columns.logged, cells, where) if columns.logged else None,
         )
         entry = Entry(item, replace(as_written, time=time, segment=segment), _held_by(item))
         if _counts(entry, row, repeats):
             yield entry
+
+
+def _logged(columns: LoggedColumns, cells: Mapping[Any, Any], where: str) -> LoggedRow:
+    return LoggedRow(columns, {header: cells.get(header) for header in columns.used}, where)
 
 
 def _counts(entry: Entry, row: Row, repeats: Repeats) -> bool:
@@ -158,9 +162,8 @@ def _held_by(item: Item) -> bytes:
 
 def _time_cell(row: Row, partition: Partition) -> Any:
     day, time = (_filled(row.cells.get(header)) for header in (row.columns.date, row.columns.time))
-    if (of_the_clock := day or partition.day) and re.match(r"\d{1,2}:\d\d", str(time)):
-        is_moment = isinstance(of_the_clock, datetime)
-        return f"{of_the_clock.date() if is_moment else of_the_clock} {time}"
+    if (date := day or partition.day) and re.match(r"\d{1,2}:\d\d", str(time)):
+        return f"{date.date() if isinstance(date, datetime) else date} {time}"
     return day if time is None else time
 
 

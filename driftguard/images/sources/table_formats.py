@@ -60,8 +60,7 @@ def _parquet_rows(place: Place, named: Named, partition: Partition) -> Callable[
 
 
 def _csv_rows(place: Place, named: Named, partition: Partition) -> Callable[[], Iterator[Row]]:
-    image = named.roles and named.roles.image
-    if (file := CsvFile.at(place, lambda cells: names_images(cells, image))) is None:
+    if (file := CsvFile.at(place, lambda cells: names_images(cells, named.image))) is None:
         return lambda: iter(())
     first_rows = (cells for _, cells in islice(file.rows(()), _ROWS_AT_ONCE))
     columns = Columns.among(file.headers, place.name, named, lambda: first_rows, partition.cells)
