@@ -1,5 +1,6 @@
 """Scoring from archives and video, against a folder and against PyAV's decoding alone."""
 
+import os
 import statistics
 import subprocess
 import sys
@@ -37,8 +38,8 @@ print(len(scores), int(status["VmHWM"].split()[0]) / 1e3, scores.table.arrow.nby
 
 
 def processor_seconds() -> float:
-    """With those of the workers."""
-    total = time.process_time()
+    """With those of the workers, living or ended."""
+    total = time.process_time() + sum(os.times()[2:4])
     for child in psutil.Process().children(recursive=True):
         with suppress(psutil.Error):
             total += sum(child.cpu_times()[:2])
