@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 from driftguard import DriftguardWarning
@@ -23,7 +24,17 @@ def test_beside_images_other_files_are_read_only_if_asked_for(tmp_path):
     asked = [names_in(tmp_path / f"**/*.{suffix}") for suffix in ("mp4", "tar", "npy", "dcm")]
     assert asked == [["a.mp4#t=0.000"], ["member.png"], ["a.npy"], ["a.dcm"]]
     (tmp_path / "0.png").unlink()
+    with pytest.warns(DriftguardWarning, match=r"Ignored.* 1 \.dcm file"):
+        assert names_in(tmp_path) == ["member.png"]
+    for name in ("a.mp4", "a.tar", "a.npy"):
+        (tmp_path / name).unlink()
     assert names_in(tmp_path) == ["a.dcm", "b.dicom"]
+
+
+def test_the_tables_that_describe_shards_are_not_read_in_their_place(tmp_path):
+    pack(tmp_path / "00000.tar", numbered(2))
+    pd.DataFrame({"path": ["/elsewhere/a.png"]}).to_parquet(tmp_path / "00000.parquet")
+    assert levels(tmp_path) == [0, 1]
 
 
 def test_a_folder_that_is_named_like_a_file_is_a_folder(tmp_path):

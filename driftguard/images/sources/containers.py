@@ -34,7 +34,6 @@ from driftguard.storage.listing import Filter, Gap, ListedFile, list_files
 from driftguard.storage.names import public_name
 from driftguard.storage.places import Place
 
-# In a folder that has several, the first is read.
 FORMATS: tuple[type[Container], ...] = (Video, Archive, Arrays)
 
 _RANGE = re.compile(r"\{(\d{1,12})\.\.(\d{1,12})\}")  # as WebDataset names its shards

@@ -96,14 +96,19 @@ class Folder(FilesOrScores):
     def _instead(
         self, enter: Filter | None = None, bookmarks: Bookmarks | None = None
     ) -> Source | None:
-        if scores_or_tables := super()._instead(enter, bookmarks):
-            return scores_or_tables
         if bookmarks and bookmarks.has_taken_images() and not bookmarks.has_adopted(_KINDS):
-            return None
+            return super()._instead(enter, bookmarks)
         files = self._all_files(enter)
-        found = [*self._kinds_among(files)]
-        for kind, source in found:
+        if not _tables_describe_shards(files) and (other := super()._instead(enter, bookmarks)):
+            return other
+        found = dict(self._kinds_among(files))
+        for kind, source in found.items():
             if bookmarks is None or bookmarks.adopts(kind):
+                if ignored := [f.relative for f in files if _kind_of(f) not in (None, kind)]:
+                    self.on_note(
+                        f"{public_name(self.location)} holds several kinds of file. Ignored, "
+                        f"unless a glob asks for them: {counted_by_suffix(ignored)}."
+                    )
                 return source.like(self)
         unknown = [f.relative for f in files if not f.name.lower().endswith(TABLE_SUFFIXES)]
         if unknown and not found and not (bookmarks and bookmarks.has_taken_images()):
@@ -115,13 +120,31 @@ class Folder(FilesOrScores):
         return [f for f in files if f.place.remote or Path(f.place.path).is_file()]
 
     def _kinds_among(self, files: Sequence[ListedFile]) -> Iterator[tuple[str, Source]]:
-        if any(file.name.lower().endswith(DICOM_SUFFIXES) for file in files):
-            yield _Dicom.kind, _Dicom(self.location)
-        formats = {format_of(file.name) for file in files}
-        yield from ((f.kind, Containers(self.location, f)) for f in FORMATS if f in formats)
+        """By the room that they take, so that a stray clip does not hide a folder of shards."""
+        sizes: Counter[str | None] = Counter()
+        for file in files:
+            sizes[_kind_of(file)] += file.size
+        formats = {each.kind: each for each in FORMATS}
+        for kind, _ in sizes.most_common():
+            if kind == _Dicom.kind:
+                yield kind, _Dicom(self.location)
+            elif kind:
+                yield kind, Containers(self.location, formats[kind])
         suffixless = (file for file in files if not suffix_of(file.relative))
         if any(map(_begins_like_an_image, islice(suffixless, _FILES_TRIED))):
             yield _Suffixless.kind, _Suffixless(self.location)
+
+
+def _kind_of(file: ListedFile) -> str | None:
+    if file.name.lower().endswith(DICOM_SUFFIXES):
+        return _Dicom.kind
+    return of_format.kind if (of_format := format_of(file.name)) else None
+
+
+def _tables_describe_shards(files: Sequence[ListedFile]) -> bool:
+    """As img2dataset writes 00000.parquet beside 00000.tar."""
+    names = {file.relative for file in files}
+    return any(f"{name[:-4]}.parquet" in names for name in names if name.endswith(".tar"))
 
 
 def _begins_like_an_image(file: ListedFile) -> bool:
