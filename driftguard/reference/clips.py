@@ -22,16 +22,22 @@ def is_one_recording(scores: Scores) -> bool:
 
 def grouped_by_clip(scores: Scores, reference: Scores | None = None) -> Scores:
     """If they have no groups, and their clips or those of their reference are independent."""
+    scores = grouped_like(reference, scores) if reference else scores
     if (clips := _clips(scores)) is None or scores.table.filled("group").any():
         return scores
-    groups = reference.table.values("group") if reference else []
-    follows = bool(reference and groups[0] and groups[0] == clip_of(reference.names[0]))
-    if not follows:
-        within = _likeness(scores)[clips[1:] == clips[:-1]]
-        are_alike = len(within) > 0 and np.median(within) >= SAME_SCENE
-        if clips.max() + 1 < MIN_GROUPS or not are_alike or is_one_recording(scores):
-            return scores
+    within = _likeness(scores)[clips[1:] == clips[:-1]]
+    are_alike = len(within) > 0 and np.median(within) >= SAME_SCENE
+    if clips.max() + 1 < MIN_GROUPS or not are_alike or is_one_recording(scores):
+        return scores
     return scores.with_column("group", [*map(clip_of, scores.names)])
+
+
+def grouped_like(reference: Scores, scores: Scores) -> Scores:
+    """If its groups are clips, so are those of the frames that have none."""
+    if not (clip := clip_of(reference.names[0])) or reference.table.values("group")[0] != clip:
+        return scores
+    given = zip(scores.table.values("group"), scores.names, strict=True)
+    return scores.with_column("group", [group or clip_of(name) for group, name in given])
 
 
 def _clips(scores: Scores) -> np.ndarray | None:

@@ -23,6 +23,7 @@ from driftguard.reference.affected import Affected
 from driftguard.reference.baseline import Baseline
 from driftguard.reference.building import Groups, learn, with_groups, with_scores
 from driftguard.reference.capture_times import with_capture_times
+from driftguard.reference.clips import grouped_like
 from driftguard.reference.criteria import (
     DEFAULT_ALPHA,
     DEFAULT_MIN_EFFECT,
@@ -207,7 +208,8 @@ class Reference:
         return self._with(scores, added_from=len(scores))
 
     def _with(self, scores: Scores, added_from: int) -> "Reference":
-        stored = with_scores(self._stored, self.score(scores), added_from)
+        scores = grouped_like(self.scores, self.score(scores))
+        stored = with_scores(self._stored, scores, added_from)
         return Reference(stored, self.settings.device, _own_module(self.settings))
 
     @property

@@ -141,6 +141,7 @@ def test_independent_clips_are_groups_and_a_recorders_are_not(tmp_path):
     assert (len({*reference.scores.table.values("group")}), reference.ordered) == (24, False)
     assert reference.check(independent("new", 8, seed=1)).status == "ok"
     assert reference.check(tmp_path / "new" / "clip0.mp4").status == "insufficient_data"
+    assert len({*reference.extended(tmp_path / "new").scores.table.values("group")} - {None}) == 32
 
     for n in range(12):
         film(tmp_path / "recorder" / f"clip{n}.mp4", camera(10, seed=n), rate=1)
