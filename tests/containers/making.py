@@ -1,20 +1,16 @@
-"""Archives and videos for tests, and a web server to put them on."""
+"""Archives and videos for tests."""
 
 import io
 import os
 import tarfile
-import threading
 import time
 import zipfile
-from contextlib import contextmanager
-from http.server import ThreadingHTTPServer
 
 import av
 import numpy as np
 
 from driftguard.images.finding import find_images
 from tests.images.reading import encoded, flat
-from tests.services import HOST
 
 
 def numbered(count, start=0, prefix=""):
@@ -78,14 +74,3 @@ def aged(path, seconds=3600):
 
 def names_in(source):
     return [item.name.rpartition("/")[2] for item in find_images(source)]
-
-
-@contextmanager
-def serving(handler):
-    """Gives HOST:PORT."""
-    with ThreadingHTTPServer((HOST, 0), handler) as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        try:
-            yield f"{HOST}:{server.server_address[1]}"
-        finally:
-            server.shutdown()

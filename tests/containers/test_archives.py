@@ -17,10 +17,11 @@ from driftguard.images.containers.scratch import on_disk
 from driftguard.images.finding import find_images
 from driftguard.images.sources.kinds import source_at
 from driftguard.images.sources.source import key_of
-from tests.containers.making import aged, names_in, numbered, pack, pngs, serving
+from tests.containers.making import aged, names_in, numbered, pack, pngs
 from tests.images.reading import encoded, flat, levels, write
 from tests.monitored_site import NOON, Site
 from tests.pictures import scenes
+from tests.services import http_server
 
 SUFFIXES = ["tar", "tar.gz", "tgz", "tar.bz2", "tar.xz", "zip"]
 
@@ -81,8 +82,8 @@ def test_a_shard_is_downloaded_once_from_a_server_that_cannot_seek(tmp_path, min
     for name in ("a.tar.gz", "a.zip"):
         content = pack(tmp_path / name, numbered(3)).read_bytes()
         minio.put(f"shards/{name}", content)
-        with serving(partial(Handler, directory=tmp_path)) as host:
-            assert levels(f"http://{host}/{name}?signature=x") == [0, 1, 2]
+        with http_server(partial(Handler, directory=tmp_path)) as url:
+            assert levels(f"{url}/{name}?signature=x") == [0, 1, 2]
     assert requests.count("GET") == 2
     assert levels(f"{minio.url}/shards") == [0, 1, 2, 0, 1, 2]
 

@@ -18,11 +18,11 @@ from driftguard import DriftguardError, read_video
 from driftguard.images.cameras import addresses, rtsp
 from driftguard.images.cameras.addresses import Address
 from driftguard.monitoring.run import run_monitor
-from tests.containers.making import counting, number_in, serving
+from tests.containers.making import counting, number_in
 from tests.images.reading import encoded, levels
 from tests.monitored_site import HOUR, Site
 from tests.pictures import scenes
-from tests.services import HOST, free_port, required_program, running
+from tests.services import HOST, free_port, http_server, required_program, running
 
 SECRET = "hunter2"
 PASSWORD = f"{SECRET}@#(1"
@@ -89,8 +89,8 @@ class WebCamera(BaseHTTPRequestHandler):
 
 @pytest.fixture(scope="module")
 def web():
-    with serving(WebCamera) as host:
-        yield host
+    with http_server(WebCamera) as url:
+        yield url.removeprefix("http://")
 
 
 @pytest.mark.parametrize("path", ["basic/snap.jpg", f"digest/snapshot.cgi?pwd={SECRET}"])
