@@ -20,7 +20,7 @@ from driftguard.images.cameras.addresses import Address
 from driftguard.monitoring.run import run_monitor
 from tests.containers.making import counting, number_in
 from tests.images.reading import encoded, levels
-from tests.monitored_site import HOUR, Site
+from tests.monitored_site import HOUR, NOON, Site
 from tests.pictures import scenes
 from tests.services import HOST, free_port, http_server, required_program, running
 
@@ -101,6 +101,7 @@ def test_a_snapshot_is_taken_in_every_pass(tmp_path, web, path, caplog):
     outcomes = [site.run() for _ in range(3)]
     assert [outcome.n_taken for outcome in outcomes] == [2, 2, 2]
     assert len(set(site.judged_names())) == 5
+    assert site.run(backfill=(NOON, datetime.now(UTC) + HOUR)).n_taken == 0
     assert_secret_kept(site, outcomes, caplog.text)
 
 

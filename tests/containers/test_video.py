@@ -44,6 +44,7 @@ def shown(items):
         ("a.mp4", {"g": 12, "x264-params": "open-gop=1:b-adapt=0:scenecut=0"}),
         ("a.mp4", {"g": 12, "muxer": FRAGMENTS}),
         ("a.avi", {"codec": "mpeg4", "bf": 2}),
+        ("a.mkv", {"codec": "libx265", "x265-params": "keyint=12:log-level=none"}),
         ("a.webm", {"codec": "libvpx", "g": 25}),
     ],
 )
@@ -105,6 +106,15 @@ def test_colour_range_and_matrix_are_the_files_own(tmp_path, layout, full_range,
         file.mux([*stream.encode(frame), *stream.encode()])
     (item,) = find_images(tmp_path / "a.mkv")
     assert np.abs(item.read()[20, 20] - colour).max() <= 3
+
+
+def test_deep_grey_keeps_its_counts(tmp_path):
+    counts = np.random.default_rng(0).integers(29_500, 29_900, (48, 64), np.uint16)
+    with av.open(str(tmp_path / "a.mkv"), "w") as file:
+        stream = file.add_stream("ffv1", 10, width=64, height=48, pix_fmt="gray16le")
+        file.mux([*stream.encode(av.VideoFrame.from_ndarray(counts, "gray16le")), *stream.encode()])
+    (item,) = find_images(tmp_path / "a.mkv")
+    assert (item.read() == counts).all()
 
 
 def camera(count, seed):
