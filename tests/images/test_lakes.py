@@ -13,7 +13,7 @@ from driftguard.images.sources import table_formats
 from driftguard.images.sources.kinds import source_at
 from driftguard.images.sources.source import key_of
 from tests.images.reading import encoded, flat, levels, write
-from tests.monitored_site import Site, healthy_reference
+from tests.monitored_site import NOON, Site, healthy_reference
 
 JANUARY = [datetime(2024, 1, day, tzinfo=UTC) for day in (1, 2)]
 
@@ -178,3 +178,10 @@ def test_a_monitors_own_scores_are_no_part_of_its_lake(tmp_path):
     write(tmp_path, {"z.parquet": part(flat(1))})
     healthy_reference().scores[:5].save(tmp_path / "state/scores/line/000001.parquet")
     assert levels(tmp_path) == [1]
+
+
+def test_date_folders_keep_a_monitor_out_of_old_partitions(tmp_path, opened):
+    site = Site(tmp_path, window=50, date_folders="date=%Y-%m-%d", start="2026-03-02")
+    for day, image in enumerate(site.pictures(2), 1):
+        write(site.incoming, {f"date=2026-03-0{day}/{day}.parquet": part(encoded(image))})
+    assert ([site.run(NOON).n_taken for _ in range(2)], opened) == ([1, 0], {"2.parquet"})
