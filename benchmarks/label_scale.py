@@ -15,13 +15,8 @@ from sqlalchemy import insert
 from benchmarks.data import print_table
 from driftguard.monitoring.config.file import load_config
 from driftguard.monitoring.ledger.database import Ledger
-from driftguard.monitoring.ledger.schema import (
-    ClassesRow,
-    ImageRow,
-    WindowRow,
-    lock_labels,
-    monitor_row,
-)
+from driftguard.monitoring.ledger.queries import lock_labels, monitor_row
+from driftguard.monitoring.ledger.schema import ClassesRow, ImageRow, WindowRow
 
 CONFIG = '[monitors.line]\nsource = "incoming"\nreference = "line.ref"\nwindow = 500\n'
 WINDOW, CLASSES = 500, [f"class-{index}" for index in range(10)]

@@ -37,6 +37,7 @@ LAYERS = [
 ]
 # All that is used of others' private names, by file. test_processes.py tries the first; only
 # CUDA reaches the rest: test_float32.py.
+NAMED_TUPLE_MEMBERS = ("_asdict", "_fields", "_make", "_replace")  # public, despite their look
 PRIVATE_USES = [
     "recording/session.py: _register_atexit",
     "uen/float32.py: _convolution",
@@ -123,7 +124,7 @@ def test_no_module_uses_the_private_members_of_another():
         for node in ast.walk(ast.parse(text)):
             if isinstance(node, ast.Attribute) and re.fullmatch(r"_[a-z]\w*[^_]", node.attr):
                 is_own = re.search(rf"(def |self\.|^ +){node.attr}\b", text, re.MULTILINE)
-                if not is_own and node.attr not in ("_asdict", "_replace"):
+                if not is_own and node.attr not in NAMED_TUPLE_MEMBERS:
                     foreign.append(
                         f"{path.relative_to(ROOT / 'driftguard').as_posix()}: {node.attr}"
                     )

@@ -21,13 +21,13 @@ from driftguard.monitoring.fleet import (
     worst_first,
 )
 from driftguard.monitoring.ledger.incident_windows import windows_of
+from driftguard.monitoring.ledger.queries import newest_windows
 from driftguard.monitoring.ledger.schema import (
     ActionRow,
     IncidentRow,
     SegmentRow,
     VersionRow,
     WindowRow,
-    newest_windows,
 )
 
 WINDOWS_PER_PAGE = 60

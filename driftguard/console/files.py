@@ -14,7 +14,8 @@ from driftguard.console.pages import Number, TheSite
 from driftguard.console.rendering import fragment
 from driftguard.console.site import NotFound
 from driftguard.monitoring.ledger.incident_windows import incident_of
-from driftguard.monitoring.ledger.schema import WindowRow, newest_windows
+from driftguard.monitoring.ledger.queries import newest_windows
+from driftguard.monitoring.ledger.schema import WindowRow
 from driftguard.monitoring.ledger.state_folder import Picture
 from driftguard.monitoring.pictures import read_picture
 from driftguard.storage.errors import NoSuchFile

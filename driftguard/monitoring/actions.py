@@ -13,13 +13,8 @@ from driftguard.monitoring.alerting import health, incidents
 from driftguard.monitoring.alerting.messages import format_time
 from driftguard.monitoring.config.file import Config, Monitor
 from driftguard.monitoring.ledger.database import Ledger, MonitorBusy
-from driftguard.monitoring.ledger.schema import (
-    ActionRow,
-    IncidentRow,
-    SegmentRow,
-    VersionRow,
-    segment_row,
-)
+from driftguard.monitoring.ledger.queries import segment_row
+from driftguard.monitoring.ledger.schema import ActionRow, IncidentRow, SegmentRow, VersionRow
 from driftguard.monitoring.references.files import has_one_per_segment, reference_location
 from driftguard.monitoring.references.versions import Versions
 from driftguard.storage.names import public_name

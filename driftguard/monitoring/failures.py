@@ -8,7 +8,8 @@ from driftguard.monitoring.alerting.incidents import IncidentChange, Incidents
 from driftguard.monitoring.alerting.messages import plain
 from driftguard.monitoring.config.file import Monitor
 from driftguard.monitoring.ledger.database import Ledger
-from driftguard.monitoring.ledger.schema import MonitorRow, monitor_row
+from driftguard.monitoring.ledger.queries import monitor_row
+from driftguard.monitoring.ledger.schema import MonitorRow
 
 FAILED_PASSES_TO_ALERT = 3  # in a row; one outage of a minute should wake nobody
 _KILLED = (

@@ -13,14 +13,8 @@ from sqlalchemy.orm import Session
 from driftguard.monitoring.alerting.incidents import active_snoozes, open_incidents
 from driftguard.monitoring.alerting.titles import incident_title
 from driftguard.monitoring.config.file import Monitor
-from driftguard.monitoring.ledger.schema import (
-    IncidentRow,
-    MonitorRow,
-    SegmentRow,
-    WindowRow,
-    latest_windows,
-    real_segments,
-)
+from driftguard.monitoring.ledger.queries import latest_windows, real_segments
+from driftguard.monitoring.ledger.schema import IncidentRow, MonitorRow, SegmentRow, WindowRow
 from driftguard.storage.listing import natural_order
 
 State = Literal["fault", "failing", "silent", "stale", "notice", "waiting", "healthy"]

@@ -12,17 +12,13 @@ from driftguard.monitoring.fleet import monitor_status
 from driftguard.monitoring.ledger.database import Ledger
 from driftguard.monitoring.ledger.incident_windows import incident_of
 from driftguard.monitoring.ledger.lost_reports import lost_reports
+from driftguard.monitoring.ledger.queries import newest_windows
 from driftguard.monitoring.ledger.retention import (
     delete_old_incidents,
     delete_old_windows,
     earliest_end,
 )
-from driftguard.monitoring.ledger.schema import (
-    AlertRow,
-    IncidentRow,
-    WindowRow,
-    newest_windows,
-)
+from driftguard.monitoring.ledger.schema import AlertRow, IncidentRow, WindowRow
 from driftguard.monitoring.ledger.state_folder import StateFolder, exists
 from driftguard.monitoring.ledger.unreadable import latecomers
 from driftguard.monitoring.ledger.verdicts import stored_verdict

@@ -7,12 +7,12 @@ from driftguard.impact.impact import Impact
 from driftguard.monitoring.alerting.delivery import undelivered
 from driftguard.monitoring.alerting.incidents import open_incidents
 from driftguard.monitoring.fleet import STATE_NAMES, SegmentState
+from driftguard.monitoring.ledger.queries import latest_windows
 from driftguard.monitoring.ledger.schema import (
     LEAST_SHARE_LABELLED,
     MonitorRow,
     SegmentRow,
     WindowRow,
-    latest_windows,
 )
 from driftguard.monitoring.ledger.verdicts import harm_of, stored_verdict, verdict_of
 from driftguard.monitoring.windows.grounds import held_open_of, pooled_of

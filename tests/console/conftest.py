@@ -6,13 +6,16 @@ from tests.console.served import plant, served
 from tests.monitored_site import Site
 from tests.reporting.conftest import browser, page  # noqa: F401
 
+# Its last pass must not look overdue, however long the tests take.
+KEYS = {"timezone": "Asia/Tokyo", "interval": "1h"}
+
 
 @pytest.fixture(scope="session")
 def broken_plant(tmp_path_factory):
     """For tests that only look."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("driftguard.monitoring.publishing.publish_window", lambda *_, **__: None)
-        return plant(tmp_path_factory.mktemp("plant"), timezone="Asia/Tokyo")
+        return plant(tmp_path_factory.mktemp("plant"), **KEYS)
 
 
 @pytest.fixture
@@ -20,7 +23,7 @@ def site(broken_plant, tmp_path, monkeypatch):
     """A copy to act on."""
     monkeypatch.setattr("driftguard.monitoring.publishing.publish_window", lambda *_, **__: None)
     shutil.copytree(broken_plant.folder, tmp_path, dirs_exist_ok=True)
-    copy = Site(tmp_path, segments=["east"], window=20, timezone="Asia/Tokyo")
+    copy = Site(tmp_path, segments=["east"], window=20, **KEYS)
     for _ in range(20):
         copy.pictures(0)  # or it would make the original's images again
     return copy

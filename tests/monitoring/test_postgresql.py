@@ -13,7 +13,8 @@ from sqlalchemy.exc import OperationalError
 from driftguard.errors import DriftguardError
 from driftguard.monitoring.ledger.database import Ledger
 from driftguard.monitoring.ledger.lock import LockLost, MonitorBusy, lock_number
-from driftguard.monitoring.ledger.schema import MonitorRow, monitor_row
+from driftguard.monitoring.ledger.queries import monitor_row
+from driftguard.monitoring.ledger.schema import MonitorRow
 from tests.monitored_site import Site
 from tests.services import HOST, pgbouncer
 

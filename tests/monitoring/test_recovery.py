@@ -27,8 +27,11 @@ def assert_the_next_run_puts_it_right(site, paths, webhook, most_alerts=1):
     assert all(Path(window["report"]).exists() for window in site.history())
     assert len(list(site.state.glob("evidently/*/snapshots/*.json"))) == len(paths) // 10
     assert site.sql("SELECT count(*) FROM incidents") == [(1,)]
-    assert 1 <= len(webhook.posts) <= most_alerts
-    assert {post["title"] for post in webhook.posts} == {"Alert: line: image drift"}
+    titles = [post["title"] for post in webhook.posts if post["kind"] != "ledger"]
+    assert 1 <= len(titles) <= most_alerts
+    assert set(titles) == {"Alert: line: image drift"}
+    of_the_ledger = [post["event"] for post in webhook.posts if post["kind"] == "ledger"]
+    assert of_the_ledger in ([], ["opened", "closed"])
 
 
 def start_afresh(site, webhook):

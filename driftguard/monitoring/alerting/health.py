@@ -15,7 +15,8 @@ from driftguard.monitoring.alerting.unreadable import UnreadableCheck
 from driftguard.monitoring.config.file import Monitor
 from driftguard.monitoring.config.working_hours import working_time
 from driftguard.monitoring.ledger.clock import has_just_leapt_far
-from driftguard.monitoring.ledger.schema import SegmentRow, WindowRow, monitor_row, newest_windows
+from driftguard.monitoring.ledger.queries import monitor_row, newest_windows
+from driftguard.monitoring.ledger.schema import SegmentRow, WindowRow
 from driftguard.monitoring.references.files import reference_location
 from driftguard.monitoring.references.versions import Roster
 from driftguard.monitoring.sources.arrivals import Arrival

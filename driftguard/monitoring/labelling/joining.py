@@ -14,7 +14,8 @@ from driftguard.monitoring.labelling.classes import ModelClasses
 from driftguard.monitoring.labelling.matching import Match
 from driftguard.monitoring.labelling.table import LabelTable
 from driftguard.monitoring.ledger.database import Ledger
-from driftguard.monitoring.ledger.schema import WindowRow, lock_labels
+from driftguard.monitoring.ledger.queries import lock_labels
+from driftguard.monitoring.ledger.schema import WindowRow
 
 _LABELS_PER_TRANSACTION = 10_000  # a pass must get its turn
 

@@ -17,13 +17,8 @@ from driftguard.monitoring.config.file import Monitor
 from driftguard.monitoring.labelling.classes import ModelClasses
 from driftguard.monitoring.labelling.ids import endings, plain_path
 from driftguard.monitoring.ledger.database import VALUES_PER_QUERY
-from driftguard.monitoring.ledger.schema import (
-    ClassesRow,
-    ImageRow,
-    WaitingLabelRow,
-    WindowRow,
-    lock_labels,
-)
+from driftguard.monitoring.ledger.queries import lock_labels
+from driftguard.monitoring.ledger.schema import ClassesRow, ImageRow, WaitingLabelRow, WindowRow
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -9,6 +9,7 @@ from datetime import datetime, timedelta
 from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
+from driftguard.monitoring.ledger.queries import monitor_row
 from driftguard.monitoring.ledger.schema import (
     AlertRow,
     Base,
@@ -16,7 +17,6 @@ from driftguard.monitoring.ledger.schema import (
     MonitorRow,
     SnoozeRow,
     UtcTime,
-    monitor_row,
 )
 
 LEAP = timedelta(days=2)  # from one pass to the next

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from driftguard.monitoring.ledger.schema import IncidentRow, WindowRow, newest_windows
+from driftguard.monitoring.ledger.queries import newest_windows
+from driftguard.monitoring.ledger.schema import IncidentRow, WindowRow
 
 MAX_WINDOWS = 40
 

@@ -7,13 +7,13 @@ from typing import get_args
 from sqlalchemy import delete, func, select
 
 from driftguard.monitoring.ledger.database import Ledger
+from driftguard.monitoring.ledger.queries import lock_labels
 from driftguard.monitoring.ledger.schema import (
     AlertRow,
     ImageRow,
     IncidentRow,
     WaitingLabelRow,
     WindowRow,
-    lock_labels,
 )
 from driftguard.monitoring.ledger.state_folder import Picture, StateFolder, remove
 

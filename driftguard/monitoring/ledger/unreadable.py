@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from driftguard.monitoring.ledger.schema import ImageRow, UnsettledRow, WindowRow, newest_windows
+from driftguard.monitoring.ledger.queries import newest_windows
+from driftguard.monitoring.ledger.schema import ImageRow, UnsettledRow, WindowRow
 from driftguard.rendering.context import Latecomer
 
 _MOST_WINDOWS_BACK = 500

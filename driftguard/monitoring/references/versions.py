@@ -19,7 +19,8 @@ from driftguard.errors import DriftguardError
 from driftguard.monitoring.alerting.incidents import IncidentChange, Incidents
 from driftguard.monitoring.config.file import Config, Monitor
 from driftguard.monitoring.ledger.database import Ledger
-from driftguard.monitoring.ledger.schema import SegmentRow, VersionRow, real_segments, segment_row
+from driftguard.monitoring.ledger.queries import real_segments, segment_row
+from driftguard.monitoring.ledger.schema import SegmentRow, VersionRow
 from driftguard.monitoring.ledger.state_folder import StateFolder
 from driftguard.monitoring.references.copies import LostVersion, load_reference, whole_copy
 from driftguard.monitoring.references.files import (

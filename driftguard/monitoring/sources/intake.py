@@ -16,7 +16,8 @@ from driftguard.images.scored import OTHER_SETTINGS
 from driftguard.images.sources.source import CHANGED
 from driftguard.monitoring.config.file import Monitor
 from driftguard.monitoring.ledger.database import VALUES_PER_QUERY, Ledger
-from driftguard.monitoring.ledger.schema import ChunkRow, ImageRow, SeenRow, segment_row
+from driftguard.monitoring.ledger.queries import segment_row
+from driftguard.monitoring.ledger.schema import ChunkRow, ImageRow, SeenRow
 from driftguard.monitoring.ledger.seen import seen_among
 from driftguard.monitoring.sources.arrivals import Arrival
 from driftguard.monitoring.sources.copies import Copies, Read, digest_of_damage

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from driftguard.monitoring.config.file import Monitor
 from driftguard.monitoring.ledger.database import Ledger
-from driftguard.monitoring.ledger.schema import segment_row
+from driftguard.monitoring.ledger.queries import segment_row
 from driftguard.monitoring.sources.arrivals import Arrival
 from driftguard.monitoring.windows.splitting import Entry, sample, split_into_windows
 from driftguard.monitoring.windows.waiting import waiting_entries

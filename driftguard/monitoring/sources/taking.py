@@ -11,7 +11,8 @@ from driftguard.errors import DriftguardError
 from driftguard.monitoring.alerting import health
 from driftguard.monitoring.alerting.incidents import Incidents
 from driftguard.monitoring.config.secrets import describe_error
-from driftguard.monitoring.ledger.schema import ImageRow, MonitorRow, monitor_row
+from driftguard.monitoring.ledger.queries import monitor_row
+from driftguard.monitoring.ledger.schema import ImageRow, MonitorRow
 from driftguard.monitoring.outcome import PassOutcome
 from driftguard.monitoring.references.versions import Roster, Versions
 from driftguard.monitoring.sources.arrivals import Arrival, Feed, Readable

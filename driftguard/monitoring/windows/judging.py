@@ -19,14 +19,13 @@ from driftguard.monitoring.config.file import Config, Monitor
 from driftguard.monitoring.labelling.classes import classes_of_window
 from driftguard.monitoring.labelling.stored import record_window
 from driftguard.monitoring.ledger.database import Ledger
+from driftguard.monitoring.ledger.queries import monitor_row, segment_row
 from driftguard.monitoring.ledger.schema import (
     ChunkRow,
     ImageRow,
     SegmentRow,
     VersionRow,
     WindowRow,
-    monitor_row,
-    segment_row,
 )
 from driftguard.monitoring.ledger.state_folder import StateFolder
 from driftguard.monitoring.references.versions import Versions

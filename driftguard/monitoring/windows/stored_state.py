@@ -11,13 +11,8 @@ from typing import cast
 from sqlalchemy.orm import Session
 
 from driftguard.monitoring.ledger.database import Ledger
-from driftguard.monitoring.ledger.schema import (
-    SegmentRow,
-    VersionRow,
-    WindowRow,
-    newest_windows,
-    segment_row,
-)
+from driftguard.monitoring.ledger.queries import newest_windows, segment_row
+from driftguard.monitoring.ledger.schema import SegmentRow, VersionRow, WindowRow
 from driftguard.monitoring.ledger.state_folder import StateFolder
 from driftguard.monitoring.windows.evidence import Evidence
 from driftguard.monitoring.windows.faults import OpenFault
