@@ -62,17 +62,16 @@ def in_new_process(program: str, folder: Path) -> Run:
 
 def beside_resnet(data: Path, photos: list[Path], work: Path) -> Rows:
     score(photos * 3)  # enough to start the workers
-    seconds = median_seconds(
-        {
-            "driftguard": partial(score, photos[0].parent),
-            "Decoding alone": partial(decode_alone, photos),
-            "float32 ResNet-18": partial(decode_and_embed, resnet.resnet18(False), photos),
-            "bfloat16 ResNet-18": partial(
-                decode_and_embed, resnet.resnet18(False).bfloat16(), photos
-            ),
-        },
-        rounds=5,
-    )
+    contenders = {
+        "driftguard": partial(score, photos[0].parent),
+        "Decoding alone": partial(decode_alone, photos),
+        "float32 ResNet-18": partial(decode_and_embed, resnet.resnet18(False), photos),
+    }
+    # Emulated, it takes so long that the workers end between turns.
+    if "avx512_bf16" in Path("/proc/cpuinfo").read_text():
+        halved = resnet.resnet18(False).bfloat16()
+        contenders["bfloat16 ResNet-18"] = partial(decode_and_embed, halved, photos)
+    seconds = median_seconds(contenders, rounds=5)
     for name, taken in seconds.items():
         ratio = taken / seconds["driftguard"]
         figure = f"{len(photos) / taken:.0f} images/s; {ratio:.2f} times driftguard's time"

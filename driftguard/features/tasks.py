@@ -13,8 +13,8 @@ from driftguard.features.processes import Workers
 from driftguard.images.item import Item
 
 IMAGES_PER_TASK = 8
-# A worker waits for the first of a task's downloads, and the rest arrive meanwhile.
-DOWNLOADS_PER_TASK = 32
+# Files cost nothing to hold. A worker waits for a task's first download; the rest arrive meanwhile.
+FILES_PER_TASK = 32
 
 
 class Done(NamedTuple):
@@ -53,9 +53,11 @@ def _tasks(items: Iterable[Item], total: int | None) -> Iterator[tuple[list[Item
         items, lambda item: not (workers and worker_can_read(item))
     )
     while task := [*islice(remaining, IMAGES_PER_TASK)]:
-        if task[0].remote and worker_can_read(task[0]):
-            share = left // parallel.worker_count() if total else DOWNLOADS_PER_TASK
-            task += islice(remaining, max(0, min(share, DOWNLOADS_PER_TASK) - len(task)))
+        if workers and worker_can_read(task[0]):
+            # Tasks shrink towards the end, so that all workers finish together.
+            turns = parallel.worker_count() * (1 if task[0].remote else 2)
+            share = left // turns if total else FILES_PER_TASK
+            task += islice(remaining, max(0, min(share, FILES_PER_TASK) - len(task)))
         yield task, workers
         left = max(0, left - len(task))
         workers = dispatcher().workers(left)
