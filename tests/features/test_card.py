@@ -8,6 +8,7 @@ from PIL import Image
 import driftguard
 from driftguard.features import dispatch, scoring
 from driftguard.features.blocks.block import Chunk
+from driftguard.features.blocks.detail import AVERAGE_BY_GROUP, DETAIL
 from driftguard.features.blocks.registry import block_of
 from driftguard.features.card.measures import CardMeasures, measure
 from driftguard.features.card.views import CardViews
@@ -17,6 +18,8 @@ from tests.features.test_blocks import CORNER, registered
 from tests.images.reading import encoded
 from tests.pictures import scenes
 from tests.uen.cards import CPU, CUDA, needs_cuda, on_each_device, on_flat_ground
+
+ONE_COEFFICIENT = AVERAGE_BY_GROUP[:, [2, 4]].max() / 256  # of a mosaic's cells
 
 
 @pytest.fixture(scope="module")
@@ -40,7 +43,10 @@ def assert_same(column, found, expected):
         assert gaps.max() <= 1
         assert gaps.mean() < 1e-3
     else:
-        assert (np.abs(found - expected) < block_of(column).tolerances(expected) / 50).all()
+        allowed = block_of(column).tolerances(expected) / 50
+        if column == "detail":  # so may one coefficient, of those that two shares count
+            allowed = allowed + ONE_COEFFICIENT * np.char.startswith([*DETAIL], "empty_")
+        assert (np.abs(found - expected) < allowed).all()
 
 
 @on_each_device

@@ -119,7 +119,7 @@ def _blockiness(mosaics: Tensor) -> Tensor:
     both = torch.stack([mosaics, mosaics.mT], dim=1).unflatten(2, (-1, BLOCK_SIDE))
     steps = (both[:, :, :, 6:11:2] - both[:, :, :, 5:10:2]).abs().sqrt()
     left, across, right = (steps.mean((2, 4)).sum(1) + 0.1).unbind(1)
-    return 2 * (2 * across / (left + right)).log()
+    return 2 * torch.log(2 * across / (left + right))
 
 
 def _ripples(mosaics: Tensor) -> dict[str, Tensor]:

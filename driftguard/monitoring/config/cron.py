@@ -1,7 +1,9 @@
 """Cron lines. They mean what they do in a crontab, and Prefect's parser must come to the same."""
 
 import re
+from collections.abc import Iterable
 from datetime import UTC, datetime
+from typing import Any
 
 from cronsim import CronSim, CronSimError
 
@@ -31,12 +33,12 @@ def for_prefect(line: str) -> tuple[str, bool]:
     """The line, and Prefect's `day_or`: whether one of the two fields for days is enough."""
     schedule, fields = _parsed(line), line.split()
     weekdays = {day % 7 if isinstance(day, int) else day for day in schedule.weekdays}
-    meant = schedule.minutes, schedule.hours, schedule.days, schedule.months, weekdays
+    meant: list[Iterable[Any]] = [schedule.minutes, schedule.hours, schedule.days, schedule.months]
     spelled_out = [
         field
         if re.fullmatch(r"\*(/\d+)?", field) or all(map(_is_read_alike, field.upper().split(",")))
         else ",".join(sorted(map(_written, values), key=lambda value: value.zfill(2)))
-        for field, values in zip(fields, meant, strict=True)
+        for field, values in zip(fields, [*meant, weekdays], strict=True)
     ]
     return " ".join(spelled_out), not schedule.day_and or "*" in (fields[2], fields[4])
 
