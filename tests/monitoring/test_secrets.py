@@ -1,11 +1,17 @@
 """Secrets inside URLs, as those who read the URLs understand them."""
 
+import re
+
 import pytest
 from apprise import Apprise
 from sqlalchemy import make_url, text
 
 from driftguard.monitoring.config.secrets import expand, expand_url
 from driftguard.monitoring.ledger.database import Ledger
+from driftguard.storage.errors import LoginRefused, StorageUnavailable
+from driftguard.storage.names import public_name
+from driftguard.storage.places import Place
+from driftguard.storage.servers.ftp import FtpServer
 from tests.monitored_site import Site
 from tests.services import PASSWORD, USER
 
@@ -63,6 +69,33 @@ def test_a_secret_that_stands_for_several_parts_is_left_alone(monkeypatch, setti
 def test_a_folder_is_not_encoded(monkeypatch, setting):
     monkeypatch.setenv("SECRET", "line #2/100%@")
     assert expand(setting) == setting.replace("${SECRET}", "line #2/100%@")
+
+
+@pytest.mark.parametrize(
+    ("given", "meant"),
+    [*((raw, raw) for raw in (*AWKWARD, "p@ss.com/x", "12/ab")), *ENCODED.items()],
+)
+@pytest.mark.parametrize("account", ["me:${SECRET}", "${BOTH}"])
+def test_a_file_server_gets_its_password_at_the_first_try(monkeypatch, given, meant, account):
+    monkeypatch.setenv("SECRET", given)
+    monkeypatch.setenv("BOTH", f"me:{given}")
+    tried = []
+
+    def refuse(self, host, password, options):
+        tried.append((host, options["username"], password))
+        raise LoginRefused
+
+    monkeypatch.setattr(FtpServer, "connect", refuse)
+    with pytest.raises(StorageUnavailable, match=r"^Cannot read ftp://nas/in: "):
+        Place.at(expand(f"ftp://{account}@nas/in")).details()
+    assert tried[0] == ("nas", "me", meant)
+    assert ("nas", "me", given) in tried or re.search("[/?#@]", given)
+
+
+@pytest.mark.parametrize("start", ["smb://", "zip://a::sftp://", "tar://::https://"])
+def test_no_store_shows_a_part_of_its_password(monkeypatch, start):
+    monkeypatch.setenv("SECRET", "p@ss.com/x")
+    assert public_name(expand(start + "me:${SECRET}@nas/a")) == f"{start}nas/a"
 
 
 def test_a_ledger_opens_with_an_awkward_password(postgres_url, tmp_path, monkeypatch):

@@ -3,6 +3,7 @@
 import os
 import re
 import threading
+from collections.abc import Callable
 from typing import Any
 from urllib.parse import quote, unquote
 
@@ -15,8 +16,11 @@ BLOCK_SECONDS = 90  # without PREFECT_API_URL, Prefect first starts a server
 _loading = threading.Lock()  # or channels that send at once would each start one
 
 _PLACEHOLDER = re.compile(r"\$\{(secret/)?([^}]*)\}")
-# fsspec's other file systems take a path and a password as they stand.
-_IS_DECODED = re.compile(r"\s*(?:https?|rtsps?|postgres(?:ql)?(?:\+\w+)?)://", re.IGNORECASE)
+# Other stores take a path as it stands.
+_IS_DECODED = re.compile(
+    r"\s*(?:(?:tar|zip)://.*?::)?(?:https?|rtsps?|postgres(?:ql)?(?:\+\w+)?)://", re.IGNORECASE
+)
+_FILE_SERVERS = ("ftp", "ftps", "sftp", "ssh")
 
 
 def has_placeholder(text: str) -> bool:
@@ -25,18 +29,33 @@ def has_placeholder(text: str) -> bool:
 
 def expand(text: str) -> str:
     """Replace `${NAME}` by that environment variable and `${secret/name}` by a Secret block."""
-    return expand_url(text) if _IS_DECODED.match(text) else _PLACEHOLDER.sub(_look_up, text)
+    return _expanded(text, _encode if _IS_DECODED.match(text) else _encode_a_password)
 
 
 def expand_url(url: str) -> str:
     """Expand, and percent-encode each secret as far as its place in the URL calls for."""
-    outline = _PLACEHOLDER.sub(lambda placeholder: "x" * len(placeholder[0]), url)
+    return _expanded(url, _encode)
+
+
+def _expanded(text: str, encode: Callable[[str, str, str], str]) -> str:
+    outline = _PLACEHOLDER.sub(lambda placeholder: "x" * len(placeholder[0]), text)
 
     def encoded(placeholder: re.Match[str]) -> str:
         before, after = outline[: placeholder.start()], outline[placeholder.end() :]
-        return _encode(_look_up(placeholder), before, after)
+        return encode(_look_up(placeholder), before, after)
 
-    return _PLACEHOLDER.sub(encoded, url)
+    return _PLACEHOLDER.sub(encoded, text)
+
+
+def _encode_a_password(secret: str, before: str, after: str) -> str:
+    """Only one that could pass for a host or a path, as fsspec's own clients decode none."""
+    login = re.search(r"(\w+)://([^/?:]*:[^/?@]*)?\Z", before)
+    if not (login and re.match(r"[^/?]*@", after)):
+        return secret
+    user, colon, password = ("", "", secret) if login[2] else secret.partition(":")
+    if re.search("[/?#@]" if login[1].lower() in _FILE_SERVERS else "[/?#]", password):
+        password = quote(password, "%" if "@" not in password and _is_encoded(password) else "")
+    return user + colon + password
 
 
 def _encode(secret: str, before: str, after: str) -> str:

@@ -8,7 +8,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, TypeVar
-from urllib.parse import unquote
+from urllib.parse import quote, unquote
 
 from fsspec import AbstractFileSystem
 from fsspec.spec import AbstractBufferedFile
@@ -125,14 +125,16 @@ class FileServer(AbstractFileSystem):  # type: ignore[misc]
 
     def _log_in(self) -> Connection:
         """A password in a URL may be written as it is, or percent-encoded."""
-        password = self._password
+        first, second = self._password, self._password and unquote(self._password)
+        if second and quote(second, "") == first:  # the likelier first: refusals lock accounts
+            first, second = second, first
         try:
             try:
-                return self.connect(self._host, password, dict(self._options))
+                return self.connect(self._host, first, dict(self._options))
             except LoginRefused:
-                if password is None or unquote(password) == password:
+                if first == second:
                     raise
-            return self.connect(self._host, unquote(password), dict(self._options))
+            return self.connect(self._host, second, dict(self._options))
         except socket.gaierror:
             raise ConnectionError(f"the host {self._host} is not known") from None
         except (FileNotFoundError, PermissionError) as error:  # of a key file, or a firewall
