@@ -88,7 +88,9 @@ def configuration(
         "window": chosen.window * footage.step,
         "sample": chosen.window if footage.step > 1 else None,
         "capture_time": request.capture_time if footage.timed else None,
-        "frame_rate": request.frame_rate,
+        # With a rate, a monitor takes video alone.
+        "frame_rate": None if footage.items[0].offset is None else request.frame_rate,
+        "columns": request.roles and request.roles.named,
         "timezone": request.timezone if request.timezone != "UTC" else None,
         "start": start and start.astimezone(zone_named(request.timezone)).isoformat(),
         "keep_pixels": None if request.keep_pixels else False,
@@ -100,13 +102,18 @@ def configuration(
         "start": "  # as replayed; set it to today to hear only of new images",
         "alerts": "  # Apprise URLs",
     }
-    # For these values JSON is also TOML.
     lines = (
-        f"{key} = {json.dumps(value, ensure_ascii=False)}{remarks.get(key, '')}"
+        f"{key} = {_toml(value)}{remarks.get(key, '')}"
         for key, value in keys.items()
         if value is not None
     )
     return "\n".join(["[monitors.camera]", *lines])
+
+
+def _toml(value: object) -> str:
+    if isinstance(value, dict):
+        return f"{{ {', '.join(f'{key} = {_toml(each)}' for key, each in value.items())} }}"
+    return json.dumps(value, ensure_ascii=False)  # for these values, JSON is also TOML
 
 
 def _location(location: str) -> str:

@@ -33,12 +33,20 @@ class References:
             source = source_at(images, request.roles, Options(request.frame_rate))
             return capture_times_of(request).added_to(source.images())
 
-        opened = partial(open_reference, find=find, device=request.device, ordered=request.ordered)
+        opened = partial(
+            open_reference,
+            find=find,
+            device=request.device,
+            reading=request.reading,
+            ordered=request.ordered,
+        )
         return self._quietly("Reading the reference", partial(opened, location))
 
     def built(self, items: Sequence[Item]) -> Reference:
         request = self._request
-        settings = Settings(device=request.device, keep_pixels=request.keep_pixels)
+        settings = Settings(
+            device=request.device, keep_pixels=request.keep_pixels, **request.reading
+        )
         build = partial(Reference.build, items, settings=settings, ordered=request.ordered)
         return self._quietly(f"Learning from the first {len(items):,} images", build)
 

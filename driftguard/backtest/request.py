@@ -1,8 +1,9 @@
 """What a backtest is asked to do. It loads nothing heavy, so that a mistake is told at once."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from datetime import datetime
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from driftguard.errors import DriftguardError
@@ -31,6 +32,7 @@ class Request:
     save_reference: str | None = None
     roles: "Roles | None" = None
     frame_rate: float | None = None
+    reading: Mapping[str, Any] = field(default_factory=dict)  # `bands` and `value_range`
 
     def __post_init__(self) -> None:
         if self.reference and self.reference_length:

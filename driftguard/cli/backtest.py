@@ -8,6 +8,7 @@ import typer
 
 from driftguard.backtest.request import MAX_IMAGES, SHORTEST_REFERENCE, Request, zone_named
 from driftguard.cli.sources import (
+    Bands,
     CaptureTime,
     Classes,
     Column,
@@ -15,8 +16,10 @@ from driftguard.cli.sources import (
     FrameRate,
     Ordered,
     Source,
+    ValueRange,
     capture_time_setting,
     named_roles,
+    reading_settings,
 )
 from driftguard.cli.terminal import err, out, printable
 
@@ -63,6 +66,8 @@ def backtest(
         str, typer.Option(help="The camera's, for times that name none, such as Europe/Berlin.")
     ] = "UTC",
     frame_rate: FrameRate = None,
+    value_range: ValueRange = None,
+    bands: Bands = None,
     ordered: Ordered = False,
     column: Column = None,
     classes: Classes = None,
@@ -89,6 +94,7 @@ def backtest(
         capture_time=capture_time_setting(capture_time),
         timezone=timezone,
         frame_rate=frame_rate,
+        reading=reading_settings(bands, value_range),
         max_images=max_images,
         keep_pixels=keep_pixels,
         device=device,

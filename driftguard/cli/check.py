@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from driftguard.cli.sources import (
+    Bands,
     Classes,
     Column,
     Device,
@@ -15,9 +16,11 @@ from driftguard.cli.sources import (
     GroupPattern,
     MaxAccuracyLoss,
     Source,
+    ValueRange,
     grouped_images,
     named_roles,
     print_skipped,
+    reading_settings,
 )
 from driftguard.cli.terminal import STATUS_STYLES, err, out, printable
 from driftguard.impact.impact import DEFAULT_MAX_ACCURACY_LOSS
@@ -85,6 +88,8 @@ def check(
     max_accuracy_loss: MaxAccuracyLoss = DEFAULT_MAX_ACCURACY_LOSS,
     frame_rate: FrameRate = None,
     frames: Frames = None,
+    value_range: ValueRange = None,
+    bands: Bands = None,
     device: Device = "auto",
 ) -> None:
     """Say whether a batch of images differs from good ones, and why.
@@ -104,6 +109,7 @@ def check(
     images = grouped_images(source, group_column, group_pattern, of_batch, frame_rate, frames)
 
     from driftguard.reference.opening import open_reference
+    from driftguard.storage.names import public_name
 
     result = open_reference(
         reference,
@@ -115,6 +121,7 @@ def check(
             frame_rate,
         ),
         device=device,
+        reading=reading_settings(bands, value_range),
         ordered=bool(consecutive),
         progress=err.is_terminal,
     ).check(
@@ -134,7 +141,7 @@ def check(
         _print_result(result)
     if report:
         result.save_html(report)
-        err.print(printable(f"Report: {report}"))
+        err.print(printable(f"Report: {public_name(report)}"))
     if per_image:
         result.save_parquet(per_image)
     raise typer.Exit(EXIT_CODES["drift" if result.harmful else result.status])

@@ -6,6 +6,7 @@ import typer
 
 from driftguard.cli import terminal
 from driftguard.cli.sources import (
+    Bands,
     CaptureTime,
     Classes,
     Column,
@@ -21,19 +22,12 @@ from driftguard.cli.sources import (
     grouped_images,
     named_roles,
     print_skipped,
+    reading_settings,
 )
 from driftguard.cli.terminal import err, printable
 
 if TYPE_CHECKING:
     from driftguard.reference.reference import Reference
-
-Bands = Annotated[
-    str | None,
-    typer.Option(
-        help="The band to read as grey, or the three to read as red, green and blue, counted "
-        "from 1: 4,3,2."
-    ),
-]
 
 app = typer.Typer(
     help="Build or describe a reference: the record of what good images look like.",
@@ -91,8 +85,7 @@ def build(
 
     chosen: dict[str, Any] = {
         "ignore": ignore and [area.split(",") for area in ignore],
-        "value_range": value_range and value_range.split(","),
-        "bands": bands and bands.split(","),
+        **reading_settings(bands, value_range),
         "content": content,
         "keep_pixels": keep_pixels,
         "weights": weights,

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence, Sized
 from dataclasses import replace
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -33,6 +33,13 @@ Ordered = Annotated[
 Device = Annotated[str, typer.Option(help="Where to score: auto, cpu, mps, cuda or cuda:N.")]
 ValueRange = Annotated[
     str | None, typer.Option(help="Black and white in 16-bit files, such as 0,4095.")
+]
+Bands = Annotated[
+    str | None,
+    typer.Option(
+        help="The band to read as grey, or the three to read as red, green and blue, counted "
+        "from 1: 4,3,2."
+    ),
 ]
 CaptureTime = Annotated[
     str,
@@ -89,6 +96,12 @@ def named_roles(columns: Sequence[str] | None, classes: str | None) -> "Roles | 
         named.setdefault(role.lower(), []).append(name)
     given = {role: names if len(names) > 1 else names[0] for role, names in named.items()}
     return Roles.of(given | {"classes": classes and classes.split(",")})
+
+
+def reading_settings(bands: str | None, value_range: str | None) -> dict[str, Any]:
+    """Those that were given, as arguments of `Settings`."""
+    given = {"bands": bands, "value_range": value_range}
+    return {name: text.split(",") for name, text in given.items() if text}
 
 
 def capture_time_setting(option: str) -> bool | str:

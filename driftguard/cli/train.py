@@ -3,13 +3,12 @@
 from collections.abc import Iterator
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from driftguard.cli import terminal
-from driftguard.cli.reference import Bands
-from driftguard.cli.sources import Device, Source, ValueRange
+from driftguard.cli.sources import Bands, Device, Source, ValueRange, reading_settings
 from driftguard.cli.terminal import err, printable
 
 if TYPE_CHECKING:
@@ -85,9 +84,7 @@ def _readable_images(
     from driftguard.images.finding import find_images
     from driftguard.images.item import UnreadableImage
 
-    given = {"value_range": value_range, "bands": bands}
-    chosen: dict[str, Any] = {name: text.split(",") for name, text in given.items() if text}
-    settings = Settings(**chosen)
+    settings = Settings(**reading_settings(bands, value_range))
     items = find_images(source)
     for item in track(items, "Reading", console=err, transient=True, disable=not err.is_terminal):
         try:

@@ -1,10 +1,11 @@
 """A reference given as a location: its file, or good images to build one from."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from driftguard.errors import DriftguardError
 from driftguard.features.settings import Settings
 from driftguard.images.file_reader import FileReader
 from driftguard.images.item import UnreadableImage
@@ -13,6 +14,7 @@ from driftguard.images.sources.files import Files
 from driftguard.images.sources.kinds import source_at
 from driftguard.reference.file import MANIFEST
 from driftguard.reference.reference import Reference
+from driftguard.storage.names import public_name
 from driftguard.storage.places import Place
 
 
@@ -21,12 +23,24 @@ def open_reference(
     *,
     find: Callable[[str], Any] = str,
     device: str = "auto",
+    reading: Mapping[str, Any] | None = None,
     **building: bool,
 ) -> Reference:
-    """`find(location)` gives the images, and `building` holds options of `Reference.build`."""
-    if not _holds_images(str(location)):
-        return Reference.load(location, device=device)
-    return Reference.build(find(str(location)), None, Settings(device=device), **building)
+    """`find(location)` gives the images, and `building` holds options of `Reference.build`.
+
+    `reading` holds settings to build with, which a reference's file must have already.
+    """
+    settings = Settings(device=device, **reading or {})
+    if _holds_images(str(location)):
+        return Reference.build(find(str(location)), None, settings, **building)
+    reference = Reference.load(location, device=device)
+    for name in reading or ():
+        if (stored := getattr(reference.settings, name)) != getattr(settings, name):
+            raise DriftguardError(
+                f"{public_name(str(location))} was built with {name}={stored}, and images are "
+                f"read as its own were. Leave out --{name.replace('_', '-')}, or build it again."
+            )
+    return reference
 
 
 def _holds_images(location: str) -> bool:

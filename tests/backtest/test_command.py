@@ -7,6 +7,7 @@ import tomllib
 from contextlib import chdir, redirect_stderr, redirect_stdout
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 from PIL import Image
 
@@ -178,3 +179,12 @@ def test_footage_that_is_missing_or_unreadable_is_an_error(tmp_path):
     for index in range(100):
         (tmp_path / f"{index}.jpg").write_bytes(b"\xff\xd8\xff")
     assert "None of the 50 files could be read" in driftguard("backtest", tmp_path, exits=1).err
+
+
+def test_bands_and_a_range_shape_the_reference(tmp_path, one_fault):
+    grey = np.stack([frame.convert("L") for frame in frames(60)])
+    np.save(tmp_path / "a.npy", np.stack([grey + np.uint16(29_500)] * 5, axis=1))
+    reading = ("--bands", 5, "--value-range", "29500,29755", "--save-reference", tmp_path / "a.ref")
+    driftguard("backtest", tmp_path / "a.npy", "--reference-length", 48, "--window", 5, *reading)
+    settings = Reference.load(tmp_path / "a.ref").settings
+    assert (settings.bands, settings.value_range) == ((5,), (29_500, 29_755))

@@ -133,3 +133,16 @@ def test_a_gate_stays_shut_on_a_mostly_corrupt_batch(run, site, tmp_path):
     for path in save_all(scenes(60, seed=1), tmp_path)[10:]:
         path.write_bytes(path.read_bytes()[:100])
     assert run("check", tmp_path, "--reference", site / "line.ref")[0] == 4
+
+
+def test_bands_build_a_reference_and_cannot_change_a_files(run, site):
+    words = ("check", site / "clean", "--bands", "4", "--reference")
+    assert "names band 4" in " ".join(run(*words, site / "clean")[2].split())
+    ended, _, err = run(*words, site / "line.ref")
+    assert (ended, "Leave out --bands" in " ".join(err.split())) == (1, True)
+
+
+def test_a_reports_password_is_not_shown(run, site):
+    report = "memory://me:hunter2@host/report.html"
+    err = run("check", site / "empty", "--reference", site / "line.ref", "--report", report)[2]
+    assert "Report: memory://host/report.html" in err

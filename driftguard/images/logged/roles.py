@@ -55,6 +55,13 @@ class Roles:
         require_one_form(*outputs, roles.detections)
         return roles
 
+    @property
+    def named(self) -> dict[str, Any]:
+        """As `of` takes them."""
+        named = {role: getattr(self, role) for role in ("image", *_ROLES)}
+        named["classes"] = self.classes and [*self.classes.names]
+        return {role: names for role, names in named.items() if names}
+
     def among(self, headers: Sequence[Any], table: str) -> "LoggedColumns":
         found: dict[str, list[Any]] = {}
         for role in _ROLES:
