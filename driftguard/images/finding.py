@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterable, Mapping
-from itertools import chain, groupby
 from typing import Any
 
 from PIL import Image
@@ -13,7 +12,6 @@ from driftguard.images.containers.container import Options
 from driftguard.images.item import Item
 from driftguard.images.logged.roles import Roles
 from driftguard.images.sources.columns import Named
-from driftguard.images.sources.containers import format_of
 from driftguard.images.sources.kinds import holds_arrays, source_at, table_at
 from driftguard.images.sources.samples import is_one_image, items_from_samples, stack_of
 from driftguard.images.sources.source import Counted, Source
@@ -39,10 +37,6 @@ def find_images(
     if hasattr(images, "itertuples"):
         return Counted(lambda: read_frame(images, Named(group_column, roles)), len(images))
     _require_no_columns(group_column, roles)
-    if isinstance(images, list | tuple) and any(map(_names_a_container, images)):
-        runs = groupby(images, _names_a_container)
-        sources = [each for alone, run in runs for each in ([*run] if alone else [[*run]])]
-        return chain.from_iterable(find_images(each, options=options) for each in sources)
     if hasattr(images, "tolist") and (hasattr(images, "iloc") or _holds_objects(images)):
         return _samples(images.tolist())  # a pandas column, or an array of paths or ragged images
     if is_array(images):
@@ -78,10 +72,6 @@ def _require_no_columns(group_column: str | None, roles: Roles | None) -> None:
         )
 
 
-def _names_a_container(sample: Any) -> bool:
-    return isinstance(sample, str | os.PathLike) and format_of(os.fspath(sample)) is not None
-
-
 def _holds_objects(array: Any) -> bool:
     return getattr(getattr(array, "dtype", None), "kind", "") in ("O", "U") and array.ndim == 1
 
@@ -89,11 +79,9 @@ def _holds_objects(array: Any) -> bool:
 def _samples(samples: Any) -> Iterable[Item]:
     if isinstance(samples, list | tuple) and all(map(is_one_image, samples)):
         return Counted(lambda: items_from_samples(samples), len(samples))
-    if isinstance(samples, Iterable):
+    is_indexed = hasattr(samples, "__getitem__") and hasattr(samples, "__len__")
+    if is_indexed or isinstance(samples, Iterable):
         return items_from_samples(samples)
-    if hasattr(samples, "__getitem__") and hasattr(samples, "__len__"):
-        # A torch Dataset need not raise IndexError past its end, so it cannot just be iterated.
-        return items_from_samples(samples[index] for index in range(len(samples)))
     raise DriftguardError(
         f"Cannot find images in a value of type {type(samples).__name__}. Pass a folder, glob, "
         "URL, table, array, tensor, dataset, or an iterable of paths or images."

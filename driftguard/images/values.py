@@ -3,7 +3,6 @@
 import os
 import posixpath
 import re
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +11,9 @@ from PIL import Image
 from driftguard.errors import DriftguardError
 from driftguard.images.arrays import is_array, to_numpy
 from driftguard.images.base64_images import decode_image, is_base64
+from driftguard.images.containers.readers import Held, Refusal
 from driftguard.images.file_reader import file_item
-from driftguard.images.item import Content, Item, UnreadableImage
+from driftguard.images.item import Item, UnreadableImage
 from driftguard.images.limits import check_file_size
 from driftguard.storage.names import is_url, public_name
 from driftguard.storage.places import Place
@@ -23,27 +23,26 @@ _DRIVE = re.compile(r"[A-Za-z]:[/\\]")
 
 def image_item(value: Any, name: str, folder: Place | None = None) -> Item:
     """`name` is for an image that is not a file. Relative paths start at `folder`."""
-    if is_base64(value):
-        try:
-            value = decode_image(value)
-        except UnreadableImage as reason:
-            return unreadable_item(name, str(reason))
+    try:
+        value = decode_image(value) if is_base64(value) else value
+        if isinstance(value, bytes | bytearray | memoryview):
+            check_file_size(len(value := bytes(value)))
+    except UnreadableImage as reason:
+        return unreadable_item(name, str(reason))
     if isinstance(value, str | os.PathLike):
         return _path_item(os.fspath(value), folder)
-    if isinstance(value, bytes | bytearray | memoryview):
-        value = bytes(value)
-    elif is_array(value):
+    if is_array(value):
         value = to_numpy(value)
-    elif not isinstance(value, Image.Image):
+    elif not isinstance(value, bytes | Image.Image):
         raise DriftguardError(
             f"{name} is of type {type(value).__name__}, not a path, bytes, a PIL image, "
             "an array or a tensor."
         )
-    return Item(public_name(name), _Held(value))
+    return Item(public_name(name), Held(value))
 
 
 def unreadable_item(name: str, reason: str) -> Item:
-    return Item(public_name(name), _Refusal(reason))
+    return Item(public_name(name), Refusal(reason))
 
 
 def _path_item(path: str, folder: Place | None) -> Item:
@@ -65,21 +64,3 @@ def _resolve(path: str, folder: Place | None) -> Place:
     while path.startswith("../"):
         folder, path = folder.parent, path.removeprefix("../")
     return folder / path
-
-
-@dataclass(frozen=True, slots=True)
-class _Held:
-    content: Content = field(repr=False)
-
-    def __call__(self) -> Content:
-        if isinstance(self.content, bytes):
-            check_file_size(len(self.content))
-        return self.content
-
-
-@dataclass(frozen=True, slots=True)
-class _Refusal:
-    reason: str
-
-    def __call__(self) -> Content:
-        raise UnreadableImage(self.reason)

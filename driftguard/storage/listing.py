@@ -4,7 +4,7 @@ import os
 import re
 import stat
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -42,6 +42,10 @@ class ListedFile:
     def is_dated(self) -> bool:
         """A web server need not say when a file was written."""
         return not self.place.remote or self.modified.timestamp() != 0
+
+    def with_stamp(self) -> "ListedFile":
+        """On FTP and HTTP a version alone may stay the same while the file changes."""
+        return replace(self, version=f"{self.version} {self.modified.timestamp()} {self.size}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -200,7 +204,7 @@ class _Walk:
                 # It may be a camera's folder on a mount that is away.
                 if not (target or "." in entry.name) and self.enter(relative):
                     self._left_out(f"{relative}/", f"its link is broken: {error.strerror}")
-        if own and not all(map(is_visible, own.split("/"))):
+        if own and not is_visible_path(own):
             own = None
         if is_folder:
             if self.enter(relative):
@@ -238,7 +242,7 @@ def _list_store_at_once(root: Place, wanted: Filter) -> Iterator[ListedFile]:
     with reaching(root.name):
         found = _by_relative_path(root, root.filesystem.find(root.path, detail=True).values())
     for relative in sorted(found, key=lambda path: [*map(natural_order, path.split("/"))]):
-        if wanted(relative) and all(map(is_visible, relative.split("/"))):
+        if wanted(relative) and is_visible_path(relative):
             yield _describe(root / relative, relative, found[relative])
 
 

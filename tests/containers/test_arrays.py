@@ -1,4 +1,5 @@
 import random
+import re
 import tracemalloc
 
 import numpy as np
@@ -39,12 +40,20 @@ def test_a_file_gives_the_scores_of_its_array(tmp_path):
 def test_one_image_or_many_by_shape(tmp_path):
     path = tmp_path / "a.npy"
     assert names_in(saved(path, stack(2, 20, 20))) == ["a.npy#0", "a.npy#1"]
-    for shape in ((20, 20), (20, 20, 3), (20, 20, 5)):
+    for shape in ((20, 20), (20, 20, 3), (20, 20, 200), (20, 20, 5)):
         assert names_in(saved(path, np.zeros(shape, np.uint8))) == ["a.npy"]
     assert "5 bands" in levels(path)[0]
     with pytest.raises(DriftguardError, match="one colour image or three grey"):
         levels(saved(path, stack(3, 20, 20)))
     assert names_in(tmp_path) == ["a.npy"]
+
+
+def test_tiles_are_one_image_each_however_their_files_are_given(tmp_path):
+    paths = [saved(tmp_path / f"{n}.npy", stack(13, 20, 20)) for n in range(2)]
+    (table := tmp_path / "list.csv").write_text("path\n0.npy\n1.npy\n")
+    for source in (tmp_path, table, paths, iter(paths), np.array([*map(str, paths)])):
+        assert ["13 bands" in reason for reason in levels(source)] == [True, True]
+    assert levels([tmp_path / "gone.npy"]) == ["the file does not exist"]
 
 
 def test_labels_and_masks_are_not_scored(tmp_path):
@@ -71,6 +80,7 @@ class Trap:
 def test_nothing_is_unpickled(tmp_path, name):
     with pytest.raises(DriftguardError, match="pickle"):
         levels(saved(tmp_path / name, np.array([[Trap()]], object)))
+    assert re.search("pickle|ZIP", levels([(tmp_path / name).read_bytes()])[0])
 
 
 @pytest.mark.parametrize(

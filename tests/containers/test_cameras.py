@@ -118,6 +118,13 @@ def test_a_wrong_password_fails_the_pass_and_a_torn_picture_is_skipped(tmp_path,
     assert_secret_kept(site)
 
 
+def test_a_sign_in_page_is_no_picture_and_shows_no_password_of_the_path(tmp_path, web):
+    site = Site(tmp_path, source=f"http://{web}/page/user=admin&password={SECRET}")
+    outcome = site.run()
+    assert (outcome.n_unsettled, "a web page" in outcome.warnings[0]) == (0, True)
+    assert_secret_kept(site, outcome)
+
+
 @contextmanager
 def mute_server():
     with socket.create_server((HOST, 0)) as listener:

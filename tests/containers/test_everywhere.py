@@ -15,7 +15,9 @@ from driftguard.backtest.findings import Trial
 from driftguard.backtest.footage import Footage, frame_of
 from driftguard.backtest.request import Request
 from driftguard.cli.sources import grouped_images, named_roles
-from tests.containers.making import counting, film, names_in, number_in, numbered, pack, pngs
+from driftguard.images.sources.chained import Chained
+from driftguard.images.sources.kinds import source_at
+from tests.containers.making import aged, counting, film, names_in, number_in, numbered, pack, pngs
 from tests.images.reading import encoded, levels, write
 from tests.images.test_dicom import GREY, dicom
 from tests.monitored_site import Site
@@ -34,6 +36,23 @@ def test_shards_and_clips_on_a_server(tmp_path, server, monkeypatch):
         monkeypatch.setenv("SOURCE", f"{url}/clips")
         site.configure(source="${SOURCE}")
         assert [site.run().n_taken for _ in range(2)] == [2, 0]
+
+
+@pytest.mark.parametrize("server", [ftp_server, web_server])
+def test_an_array_that_is_overwritten_on_a_server_counts(tmp_path, server):
+    site = Site(tmp_path, window=50)
+    with server(site.incoming) as url:
+        site.configure(source=f"{url}/")
+        for seconds in (7200, 3600):
+            np.save(site.incoming / "latest.npy", np.stack(site.pictures(2)))
+            aged(site.incoming / "latest.npy", seconds)
+            assert site.run().n_taken == 2
+
+
+@pytest.mark.parametrize("within", ["v1.x", "v1.x/?.png", "v1.x/[01].png"])
+def test_any_folder_or_glob_in_a_tar_file_is_read_in_one_pass(tmp_path, within):
+    location = f"tar://{within}::{pack(tmp_path / 'a.tar.gz', numbered(2, prefix='v1.x/'))}"
+    assert (type(source_at(location)), levels(location)) == (Chained, [0, 1])
 
 
 def test_a_monitor_goes_on_taking_a_folder_of_dicom_files(tmp_path):
@@ -58,6 +77,16 @@ def test_a_backtest_has_frames_by_their_times(tmp_path):
     assert advised["monitors"]["camera"]["frame_rate"] == 10
     with pytest.raises(DriftguardError, match="has no past"):
         Footage.of(Request("rtsp://127.0.0.1:1/live"))
+
+
+def test_a_backtests_configuration_reads_what_the_backtest_read(tmp_path):
+    np.savez(tmp_path / "a.npz", before=counting(2), after=counting(3))
+    roles = named_roles(["image=after"], "cat,dog")
+    request = Request(str(tmp_path / "a.npz"), roles=roles, frame_rate=2)
+    trial = Trial(**dict.fromkeys(Trial.__dataclass_fields__, 10))
+    advised = tomllib.loads(configuration(request, Footage.of(request), trial, None, None))
+    assert advised["monitors"]["camera"]["columns"] == {"image": "after", "classes": ["cat", "dog"]}
+    assert "frame_rate" not in advised["monitors"]["camera"]
 
 
 def test_a_backtest_holds_no_images_in_memory(tmp_path):

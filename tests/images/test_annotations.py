@@ -4,6 +4,7 @@ import json
 
 import pandas as pd
 import pytest
+from PIL import Image
 
 from driftguard import DriftguardWarning, read_table
 from tests.images.reading import flat, levels, write
@@ -44,6 +45,14 @@ def test_a_file_counts_once_however_many_boxes_it_has(folder, header):
 
 def test_so_does_an_image_that_each_row_holds():
     assert levels(pd.DataFrame({"image": [flat(1), flat(1), flat(2)], "bbox": "1 2"})) == [1, 2]
+
+
+def test_a_label_makes_no_repeats_of_frozen_frames_or_of_a_frames_index():
+    assert levels(pd.DataFrame({"image": [flat(1)] * 3, "label": "ok"})) == [1, 1, 1]
+    images = [Image.new("L", (8, 6), level) for level in (1, 2)]
+    for beside in ("label", "bbox"):
+        joined = pd.concat(pd.DataFrame({"image": [image], beside: "1"}) for image in images)
+        assert levels(joined) == [1, 2]
 
 
 def test_the_repeated_rows_of_a_log_all_count(folder):

@@ -99,6 +99,13 @@ def test_each_array_of_a_list_or_a_batch_is_one_image(shape):
         assert [pixels(i.read(), bands=(5,)).shape for i in find_images(source)] == [size] * 6
 
 
+@pytest.mark.parametrize("shape", [(8, 20, 30), (64, 20, 30), (64, 28, 28)])
+def test_a_grey_batch_in_a_list_is_told_how_to_come(shape):
+    batch = np.zeros(shape, np.uint8)
+    assert "give it as (N, 1, H, W)" in why_skipped(next(find_images(iter([batch]))).read())
+    assert len([*find_images([batch[:, None]])]) == len(batch)
+
+
 def test_one_array_that_ends_in_its_bands_is_one_image():
     assert len(find_images(cube(5))) == 1
     assert len(find_images(planes(cube(13)))) == 13

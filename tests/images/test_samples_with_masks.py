@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import torch
 from PIL import Image
-from torch.utils.data import DataLoader, IterableDataset, default_collate
+from torch.utils.data import DataLoader, IterableDataset, TensorDataset, default_collate
 
 from driftguard.images.finding import find_images
 from tests.images.reading import pixels
@@ -84,7 +84,8 @@ def test_a_target_that_looks_like_an_image_is_left_out_too(size):
     pairs = [(IMAGES[row], 255 - IMAGES[row]) for row in range(COUNT)]
     np.testing.assert_array_equal(read_all(DataLoader(pairs, batch_size=size)), GREY)
     triples = [(*pair, pair[1]) for pair in pairs]
-    np.testing.assert_array_equal(read_all(Stream(triples)), GREY)
+    for dataset in (Stream(triples), TensorDataset(IMAGES, 255 - IMAGES, 255 - IMAGES)):
+        np.testing.assert_array_equal(read_all(dataset), GREY)
 
 
 @pytest.mark.parametrize("size", [8, 4, 3, 2, 1])

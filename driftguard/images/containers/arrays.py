@@ -14,13 +14,13 @@ from numpy.typing import NDArray
 from driftguard.images.containers.container import Container, Member, Reader, Refused
 from driftguard.images.containers.readers import read_now
 from driftguard.images.containers.zips import Zip
+from driftguard.images.decoding.bands import CHANNEL_COUNTS, MOST_BANDS_UNSAID
 from driftguard.images.item import UnreadableImage
 from driftguard.images.limits import MAX_FILE_BYTES
 from driftguard.images.masks import names_a_mask
 from driftguard.storage.listing import natural_order
 
 MAX_IMAGES = 2_000_000
-_MOST_BANDS = 16  # an axis that is no longer, and the shortest, is taken for bands
 _MAX_HEADER_BYTES = 10_000  # as in NumPy
 _OF_IMAGES = {"x", "image", "images", "img", "imgs", "data", "frame", "frames", "pixels", "rgb"}
 _NOT_OF_IMAGES = {"y", "embedding", "embeddings", "features", "logits", "boxes", "probabilities"}
@@ -38,7 +38,7 @@ class _Array:
 
     @property
     def may_hold_pixels(self) -> bool:
-        is_table = len(self.shape) == 2 and min(self.shape) <= _MOST_BANDS
+        is_table = len(self.shape) == 2 and min(self.shape) <= MOST_BANDS_UNSAID
         return self.dtype.kind in "buif" and 2 <= len(self.shape) <= 4 and not is_table
 
     @cached_property
@@ -124,10 +124,12 @@ class Arrays(Container):
         is_one = len(shape) == 2
         if len(shape) == 3:
             first, height, last = shape
-            has_bands_last = last in (1, 3, 4) or last < min(first, height, _MOST_BANDS + 1)
+            is_slight = last < min(first, height, MOST_BANDS_UNSAID + 1)
+            is_square_tile = MOST_BANDS_UNSAID < first == height != last  # of any number of bands
+            has_bands_last = last in CHANNEL_COUNTS or is_slight or is_square_tile
             # Among other files or arrays it is one image, as it would be in a list.
-            in_company = not self._alone or len(self._arrays) > 1
-            is_one = has_bands_last or (in_company and first <= _MOST_BANDS)
+            in_company = self._options.among_others or not self._alone or len(self._arrays) > 1
+            is_one = has_bands_last or (in_company and first <= MOST_BANDS_UNSAID)
             if first == 3 and not is_one:
                 raise Refused(
                     f"an array of shape {shape} could be one colour image or three grey ones: "

@@ -34,6 +34,7 @@ class Options:
     frames: int | None = None  # from a live camera
     array: str | None = None  # of those in a .npz file
     within: str = ""  # a folder or a glob in an archive
+    among_others: bool = False  # the file is one of a list
 
     def __post_init__(self) -> None:
         rate, frames = self.frame_rate, self.frames

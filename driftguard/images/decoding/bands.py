@@ -9,6 +9,7 @@ from driftguard.images.item import UnreadableImage
 Bands = tuple[int, ...]  # one, or those for red, green and blue; counted from 1
 
 CHANNEL_COUNTS = (1, 3, 4)
+MOST_BANDS_UNSAID = 16  # an axis that is no longer, and the shortest, is taken for bands
 HOW_TO_CHOOSE = "Settings(bands=(1, 2, 3)) or --bands 1,2,3"
 
 

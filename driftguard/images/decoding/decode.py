@@ -1,9 +1,11 @@
 """From a file's bytes, a PIL image or an array to an upright 8-bit image."""
 
 from contextlib import suppress
+from io import BytesIO
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.lib.format import MAGIC_PREFIX
 from numpy.typing import NDArray
 from PIL import ExifTags, Image, ImageFile
 from PIL.TiffImagePlugin import SAMPLESPERPIXEL, TiffImageFile
@@ -96,6 +98,8 @@ def decode(
 def _from_file(content: bytes, options: _Options) -> Image.Image:
     if is_dicom(content):  # first, as its preamble may be a TIFF's header
         return dicom_picture(content, options.value_range, options.max_pixels, options.bands)
+    if content.startswith(MAGIC_PREFIX):  # a .npy file that a table names or holds
+        return _from_array(np.load(BytesIO(content), allow_pickle=False), options)
     try:
         image = open_image(content)
     except UnusualTiff:
@@ -168,9 +172,9 @@ def _from_array(array: NDArray[Any], options: _Options) -> Image.Image:
     check_pixels(samples.shape[1], samples.shape[0], options.max_pixels)
     if not options.bands and samples.shape[2] not in CHANNEL_COUNTS:
         reason = unchosen(f"an array of shape {array.shape}", samples.shape[2])
-        if array.shape[1:] == samples.shape[:2]:
-            raise UnreadableImage(f"{reason}. Give a batch of grey images as (N, 1, H, W)")
-        raise reason
+        raise UnreadableImage(
+            f"{reason}. If it is a batch of grey images, give it as (N, 1, H, W): batch[:, None]"
+        )
     return _from_samples(samples, options)
 
 

@@ -3,11 +3,13 @@
 import hashlib
 import re
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, Literal
 
 from driftguard.errors import warn
 from driftguard.images.item import Item
 from driftguard.images.sources.headers import plain
+
+Annotation = Literal["shapes", "labels"]
 
 _SHAPE = re.compile(
     r"(b?box(es)?|boundingbox|roi|rect)(\d|[xywh]\w*|left|top)?|xyxy|xywhn?|(key)?points?|polygon"
@@ -21,15 +23,16 @@ _OF_A_LOG = re.compile(
 )
 
 
-def is_annotation(headers: Iterable[Any]) -> bool:
+def annotation_in(headers: Iterable[Any]) -> Annotation | None:
     """Labels alone may also be a log's, which its times or ids tell."""
     names = [plain(header).replace(".", "") for header in headers]
 
     def has(pattern: re.Pattern[str]) -> bool:
         return any(map(pattern.fullmatch, names))
 
-    has_shapes = has(_SHAPE) or (has(_ACROSS) and has(_DOWN))
-    return has_shapes or (has(_LABEL) and not has(_OF_A_LOG))
+    if has(_SHAPE) or (has(_ACROSS) and has(_DOWN)):
+        return "shapes"
+    return "labels" if has(_LABEL) and not has(_OF_A_LOG) else None
 
 
 class Repeats:

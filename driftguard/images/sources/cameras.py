@@ -13,6 +13,7 @@ from driftguard.images.sources.folders import Folder
 from driftguard.images.sources.source import Bookmarks, Listed, Opened, Source, key_of
 from driftguard.storage.errors import StorageUnavailable
 from driftguard.storage.listing import Filter
+from driftguard.storage.names import public_name
 
 FRAMES_PER_PASS, FRAMES_PER_BATCH = 1, 50
 
@@ -50,9 +51,11 @@ class Camera(Source):
             self.on_note(self._gives_nothing(reason))
         except IsAPage as reason:  # perhaps a web server's list of a folder
             listed = None
-            for listed in Folder(self.location).like(self).news(enter, bookmarks):
-                if listed.name != self._address.name:
-                    yield listed
+            # A folder's names and messages would show a password that stands in the path.
+            if public_name(self.location).lower() == self._address.name.lower():
+                for listed in Folder(self.location).like(self).news(enter, bookmarks):
+                    if listed.name != self._address.name:
+                        yield listed
             if listed is None or listed.name == self._address.name:
                 self.on_note(self._gives_nothing(reason))
 

@@ -1,8 +1,11 @@
 """URLs into an archive, such as zip://images::a.zip. fsspec's own reader is for one thread."""
 
 import re
+from contextlib import suppress
 from dataclasses import replace
+from glob import has_magic
 
+from driftguard.errors import DriftguardError
 from driftguard.images.containers.archives import Archive
 from driftguard.images.containers.container import Container, Member, Options, Reader
 from driftguard.images.sources.containers import Containers, format_of
@@ -10,6 +13,7 @@ from driftguard.images.sources.source import key_of
 from driftguard.images.suffixes import suffix_of
 from driftguard.storage.listing import ListedFile
 from driftguard.storage.names import public_name
+from driftguard.storage.places import Place
 
 _CHAINED = re.compile(r"(?:tar|zip)://(.*?)::(.+)", re.DOTALL)
 
@@ -27,7 +31,12 @@ class Chained(Containers):
         found = _CHAINED.fullmatch(location)
         if not found or format_of(location):
             return False
-        return "*" in found[1] or not suffix_of(found[1])
+        if "*" in found[1] or not suffix_of(found[1]):
+            return True
+        with suppress(DriftguardError):  # reading it says what is wrong
+            details = Place.at(location).details()
+            return details["type"] == "directory" if details else has_magic(found[1])
+        return False
 
     def options_for_files(self) -> Options:
         return replace(self.options, within=self._within)

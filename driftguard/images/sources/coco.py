@@ -18,7 +18,7 @@ def rows(images: Sequence[Mapping[str, Any]], table: str, named: Named) -> Itera
         return
     headers = [*dict.fromkeys([_PATH, *(field for image in images for field in image)])]
     columns = Columns.among(headers, table, named)
-    columns = replace(columns, date=None, time=None, annotates=True)
+    columns = replace(columns, date=None, time=None, annotates="shapes")
     for index, image in enumerate(images):
         path = next(filter(None, map(image.get, _PATH_FIELDS)), image.get(_PATH))
         yield Row(f"{table}, image {index}", {**image, _PATH: path}, columns)

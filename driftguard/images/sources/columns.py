@@ -7,7 +7,7 @@ from typing import Any
 from driftguard.errors import DriftguardError
 from driftguard.images.base64_images import has_signature, is_base64_image
 from driftguard.images.logged.roles import LoggedColumns, Roles
-from driftguard.images.sources.annotations import is_annotation
+from driftguard.images.sources.annotations import Annotation, annotation_in
 from driftguard.images.sources.headers import find_column, listed, plain
 
 PIXEL_HEADERS = ("image", "img", "bytes", "imagebytes", "pixelvalues", "images")
@@ -54,7 +54,7 @@ class Columns:
     segment: Any
     group: Any
     logged: LoggedColumns | None
-    annotates: bool  # an image has a row for each of its boxes or labels
+    annotates: Annotation | None  # an image has a row for each of these
 
     @classmethod
     def among(
@@ -77,7 +77,7 @@ class Columns:
             segment=find_column(headers, ["segment"]),
             group=group_column(every, table, named.group),
             logged=roles.among(every, table) if roles else None,
-            annotates=is_annotation(headers),
+            annotates=annotation_in(headers),
         )
 
     @property

@@ -89,7 +89,7 @@ class Containers(Source):
 
     def news(self, enter: Filter | None, bookmarks: Bookmarks) -> Iterator[Listed]:
         bookmarks.adopts(self._format.kind, asked=True)
-        for file in bookmarks.unread(self.files(enter)):
+        for file in bookmarks.unread(file.with_stamp() for file in self.files(enter)):
             if (
                 enter is None
                 and file.is_dated

@@ -10,7 +10,7 @@ from driftguard.errors import DriftguardError
 from driftguard.images.item import UnreadableImage
 from driftguard.images.logged.roles import LoggedColumns
 from driftguard.images.sources import coco, json_fields
-from driftguard.images.sources.annotations import is_annotation
+from driftguard.images.sources.annotations import Annotation, annotation_in
 from driftguard.images.sources.columns import (
     HOW_TO_NAME,
     Columns,
@@ -21,7 +21,7 @@ from driftguard.images.sources.columns import (
 from driftguard.images.sources.headers import find_column, listed
 from driftguard.images.sources.partitions import Partition
 from driftguard.images.sources.rows import Row
-from driftguard.images.sources.text_files import lines_of, open_text, suffix_of
+from driftguard.images.sources.text_files import format_suffix, lines_of, open_text
 from driftguard.storage.places import Place
 
 JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
@@ -30,7 +30,7 @@ _MAX_DOCUMENT_CONTAINERS = 5_000_000  # each costs thirty times what it takes in
 _MAX_FIELDS = 10_000
 _FIRST_RECORDS = 20  # in which the fields that the user names must turn up
 _IMAGE = object()  # the header of a record's image, whichever field it was in
-_BARE = Columns(_IMAGE, None, None, None, None, None, None, annotates=False)
+_BARE = Columns(_IMAGE, None, None, None, None, None, None, annotates=None)
 _MAX_LINES_WITHOUT_IMAGE = 1_000  # at the start of a file
 
 
@@ -51,7 +51,7 @@ def json_rows(
 
     growing: A last line that is unfinished is left for later.
     """
-    if suffix_of(place.name) != ".json" or _has_a_record_a_line(place):
+    if format_suffix(place.name) != ".json" or _has_a_record_a_line(place):
         return lambda: _rows(_lines(place, growing), place.name, named, partition), ()
     document = _document(place)
     if isinstance(document, list):
@@ -133,9 +133,9 @@ class _Fields:
 
 
 @lru_cache(maxsize=32)
-def _own_columns(fields: tuple[str, ...]) -> tuple[Any, Any, Any, bool]:
+def _own_columns(fields: tuple[str, ...]) -> tuple[Any, Any, Any, Annotation | None]:
     date, segment = find_column(fields, ["date"]), find_column(fields, ["segment"])
-    return date, json_fields.time_field(fields), segment, is_annotation(fields)
+    return date, json_fields.time_field(fields), segment, annotation_in(fields)
 
 
 def _record(where: str, value: Any) -> _Record:

@@ -18,7 +18,7 @@ from driftguard.images.sources.source import Bookmarks
 from driftguard.images.sources.table_files import PARQUET_SUFFIXES
 from driftguard.images.sources.table_formats import HoldsScores
 from driftguard.images.sources.tables import NONE_NAMED, Table, table_files
-from driftguard.images.sources.text_files import suffix_of
+from driftguard.images.sources.text_files import format_suffix
 from driftguard.storage.errors import StorageUnavailable
 from driftguard.storage.listing import Filter, ListedFile, root_of
 from driftguard.storage.places import Place
@@ -76,7 +76,7 @@ class Lake(Table):
         return [
             file
             for file in files
-            if suffix_of(file.name) in _ANYWHERE or Partition.of(file).cells
+            if format_suffix(file.name) in _ANYWHERE or Partition.of(file).cells
             if _stem(file) not in described
         ]
 

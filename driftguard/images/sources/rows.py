@@ -16,6 +16,7 @@ from driftguard.images.logged.roles import LoggedColumns, LoggedRow
 from driftguard.images.sources.annotations import Repeats
 from driftguard.images.sources.columns import Columns
 from driftguard.images.sources.partitions import Partition
+from driftguard.images.sources.source import file_held_by
 from driftguard.images.times import TimeColumn
 from driftguard.images.values import image_item, unreadable_item
 from driftguard.storage.places import Place
@@ -78,7 +79,7 @@ def entries_of(rows: Rows, repeats: Repeats) -> Iterator[Entry]:
             group=_label(cells.get(columns.group)),
             logged=_logged(columns.logged, cells, where) if columns.logged else None,
         )
-        entry = Entry(item, replace(as_written, time=time, segment=segment), _held_by(item))
+        entry = Entry(item, replace(as_written, time=time, segment=segment), file_held_by(item))
         if _counts(entry, row, repeats):
             yield entry
 
@@ -92,7 +93,10 @@ def _counts(entry: Entry, row: Row, repeats: Repeats) -> bool:
     is_file = isinstance(item.read, FileReader)
     if not (is_file or columns.annotates):
         return True
-    name = None if entry.held and item.name == row.where else item.name
+    name = None if item.name == row.where else item.name
+    # Equal bytes beside a label are a frozen camera's, and a frame's index may repeat.
+    if name is None and not (entry.held and columns.annotates == "shapes"):
+        return True
     ids = columns.logged.headers.get("id", ()) if columns.logged else ()
     image = name, entry.held and entry.digest, [*map(row.cells.get, ids)]
     if repeats.is_new(*image, item.time, item.segment):
@@ -151,13 +155,6 @@ def _image_in(row: Row, folders: _Folders) -> tuple[Item, Item]:
         item = unreadable_item(where, "the row names no image")
         return item, item
     return folders.items(pixels, str(path or where))
-
-
-def _held_by(item: Item) -> bytes:
-    with suppress(UnreadableImage):
-        if not isinstance(item.read, FileReader) and isinstance(content := item.read(), bytes):
-            return content
-    return b""
 
 
 def _time_cell(row: Row, partition: Partition) -> Any:

@@ -9,15 +9,16 @@ from PIL import Image, ImageFile
 
 from driftguard.errors import DriftguardError
 from driftguard.images.arrays import is_array, to_numpy
-from driftguard.images.decoding.bands import CHANNEL_COUNTS
+from driftguard.images.containers.container import Options
+from driftguard.images.decoding.bands import CHANNEL_COUNTS, MOST_BANDS_UNSAID
 from driftguard.images.item import Item
 from driftguard.images.limits import MAX_FILE_BYTES
 from driftguard.images.sources.columns import Columns, Named
+from driftguard.images.sources.containers import Containers, format_of
 from driftguard.images.sources.rows import items_from_rows
 from driftguard.images.sources.unpacking import Unpacker, starts_with_a_batch
 from driftguard.images.values import image_item, unreadable_item
-
-_MOST_BANDS_UNSAID = 16
+from driftguard.storage.errors import NoSuchFile
 
 
 def stack_of(array: Any) -> Any:
@@ -40,7 +41,7 @@ def stack_of(array: Any) -> Any:
 
 def _ends_in_bands(shape: tuple[int, ...]) -> bool:
     """As (32, 32, 5) does: nobody means 32 grey images that are 5 pixels wide."""
-    is_slight = shape[2] <= _MOST_BANDS_UNSAID and 2 * shape[2] < min(shape[:2])
+    is_slight = shape[2] <= MOST_BANDS_UNSAID and 2 * shape[2] < min(shape[:2])
     return is_slight or shape[2] in CHANNEL_COUNTS
 
 
@@ -53,7 +54,11 @@ def items_from_samples(samples: Any) -> Iterator[Item]:
         samples = map(samples.__getitem__, range(len(samples)))
     for sample in samples:
         for value in unpacker.images_in(sample):
-            yield _item(value, f"image {next(positions)}", fleeting)
+            name = f"image {next(positions)}"
+            if _names_a_container(value):
+                yield from _images_within(os.fspath(value))
+            else:
+                yield _item(value, name, fleeting)
 
 
 def is_one_image(sample: Any) -> bool:
@@ -62,7 +67,21 @@ def is_one_image(sample: Any) -> bool:
         return not starts_with_a_batch(sample) and is_one_image(sample[0])
     if is_array(sample):
         return bool(sample.ndim != 4)
-    return isinstance(sample, str | os.PathLike | bytes | Image.Image | Item)
+    is_single = isinstance(sample, str | os.PathLike | bytes | Image.Image | Item)
+    return is_single and not _names_a_container(sample)
+
+
+def _names_a_container(value: Any) -> bool:
+    return isinstance(value, str | os.PathLike) and format_of(os.fspath(value)) is not None
+
+
+def _images_within(path: str) -> Iterable[Item]:
+    source = Containers(path)
+    source.options = Options(among_others=True)
+    try:
+        return source.images()
+    except NoSuchFile:  # skipped, as any other path in a list is
+        return [image_item(path, path)]
 
 
 def _item(value: Any, name: str, fleeting: bool) -> Item:

@@ -159,7 +159,7 @@ def _identified(items: Iterable[Item]) -> Iterator[Opened]:
     for item in items:
         relative = item.relative or item.name
         labels = (item.time.timestamp() if item.time else None, item.segment)
-        if held := _held_bytes(item):
+        if held := file_held_by(item):
             # Row numbers shift when a table is rewritten; a frozen camera repeats its bytes.
             image = key_of(hashlib.sha256(held).hexdigest(), *labels)
             copies[image] += 1
@@ -170,7 +170,7 @@ def _identified(items: Iterable[Item]) -> Iterator[Opened]:
         yield Opened(listed, item, len(held))
 
 
-def _held_bytes(item: Item) -> bytes:
+def file_held_by(item: Item) -> bytes:
     with suppress(UnreadableImage):
         if not isinstance(item.read, FileReader) and isinstance(content := item.read(), bytes):
             return content

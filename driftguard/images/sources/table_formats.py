@@ -16,7 +16,7 @@ from driftguard.images.sources.table_files import (
     is_parquet,
     open_parquet,
 )
-from driftguard.images.sources.text_files import suffix_of
+from driftguard.images.sources.text_files import format_suffix
 from driftguard.storage.places import Place
 
 _TEXT_SUFFIXES = (".csv", ".tsv", *JSON_SUFFIXES)
@@ -32,7 +32,7 @@ def rows_of_file(place: Place, named: Named, partition: Partition, *, growing: b
     folders = (place.parent, *filter(None, [partition.lake]))
     if is_parquet(place):
         return Rows(_parquet_rows(place, named, partition), folders, partition)
-    if suffix_of(place.name) in JSON_SUFFIXES:
+    if format_suffix(place.name) in JSON_SUFFIXES:
         read, others = json_rows(place, named, partition, growing=growing)
         return Rows(read, folders + others, partition)
     return Rows(_csv_rows(place, named, partition), folders, partition)

@@ -11,7 +11,7 @@ from driftguard.images.containers.scratch import Scratch
 from driftguard.images.file_reader import FileReader
 from driftguard.images.item import Item, UnreadableImage
 from driftguard.images.logged.roles import Roles
-from driftguard.images.sources.annotations import Repeats, is_annotation
+from driftguard.images.sources.annotations import Repeats, annotation_in
 from driftguard.images.sources.columns import Columns, Named
 from driftguard.images.sources.json_tables import NoImageField
 from driftguard.images.sources.partitions import Partition
@@ -74,7 +74,7 @@ class Table(Source):
         return self._listed(files, keys, set(), len(files))
 
     def news(self, enter: Filter | None, bookmarks: Bookmarks) -> Iterator[Listed]:
-        files = [*map(_with_stamp, self.files(enter))]
+        files = [file.with_stamp() for file in self.files(enter)]
         unread = files if self._is_one_file else [*bookmarks.unread(files)]
         keys, failed = RowKeys(as_parts=not self._is_one_file), set[str]()
         rows = [*self._listed(unread, keys, failed, len(files))]
@@ -183,7 +183,7 @@ class Table(Source):
                 return None
             with open_parquet(file.place) as table:
                 are_scores = HEADER in (table.metadata.metadata or ())
-                if are_scores or is_annotation(table.schema_arrow.names):
+                if are_scores or annotation_in(table.schema_arrow.names):
                     return None
                 count += table.metadata.num_rows
         return count
@@ -209,11 +209,6 @@ def table_files(
     suffixes = TABLE_SUFFIXES + also
     files = list_files(source.location, suffixes, enter, on_gap=source.on_gap, once=True)
     return (file for file in files if _WRITERS_FOLDERS.isdisjoint(file.relative.split("/")))
-
-
-def _with_stamp(file: ListedFile) -> ListedFile:
-    """On FTP and HTTP a version alone may stay the same while the file changes."""
-    return replace(file, version=f"{file.version} {file.modified.timestamp()} {file.size}")
 
 
 def _warn_if_delta(lake: Place) -> None:

@@ -18,7 +18,7 @@ _MAX_PUNCTUATION = 2**20
 _BASE64 = (string.ascii_letters + string.digits + "+/=-_").encode()
 
 
-def suffix_of(name: str) -> str:
+def format_suffix(name: str) -> str:
     return "." + name.lower().removesuffix(".gz").rpartition(".")[2]
 
 
@@ -29,7 +29,7 @@ def open_text(place: Place) -> Iterator[TextIO]:
         try:
             yield io.TextIOWrapper(unpacked, encoding="utf-8-sig")
         except UnicodeDecodeError:
-            form = "'CSV UTF-8'" if suffix_of(place.name) in (".csv", ".tsv") else "UTF-8"
+            form = "'CSV UTF-8'" if format_suffix(place.name) in (".csv", ".tsv") else "UTF-8"
             raise DriftguardError(f"{place.name} is not UTF-8: save it as {form}.") from None
         except (gzip.BadGzipFile, zlib.error, EOFError):
             raise DriftguardError(f"{place.name} is cut short, damaged or not gzip.") from None
