@@ -19,6 +19,7 @@ _IMAGE_FOLDER = re.compile(r"\b(?:images?|imgs?|jpegimages|rgb|frames|photos|inp
 # These are never a class of pictures, as "mask" or "labels" may be.
 _SURE_FOLDER = re.compile(r"segmentation (?:class|object).*|gt (?:fine|coarse)|ground ?truths?")
 _OTHER_FIELD = re.compile(r"\b(?:targets?|depth|normals?|cls|alpha)\b")
+_MAP_FOLDER = re.compile(rf"\b(?:{_MASKS}|targets?|depths?|disparity|normals|alpha|manual)\b")
 _MASK_FILE = re.compile(r"[_-](?:mask|gt|seg|segmentation|label|labelids)\.\w+\Z", re.IGNORECASE)
 _JPEG = (".jpg", ".jpeg")
 _MOST_SAMPLES = 0.9
@@ -77,10 +78,14 @@ class MaskFolders:
         if folder not in self._verdicts:
             parent, _, name = folder.rpartition("/")
             verdict = self._verdict(parent)
-            if not verdict and name not in self._asked and _MASK_FOLDER.fullmatch(_words(name)):
+            words = _words(name)
+            if not verdict and name not in self._asked and _MAP_FOLDER.search(words):
                 beside = [_words(other) for other in self._children(parent) if other != name]
-                is_sure = any(map(_IMAGE_FOLDER.search, beside))
-                verdict = folder, is_sure or bool(beside and _SURE_FOLDER.fullmatch(_words(name)))
+                has_images = any(map(_IMAGE_FOLDER.search, beside))
+                if _MASK_FOLDER.fullmatch(words):
+                    verdict = folder, has_images or bool(beside and _SURE_FOLDER.fullmatch(words))
+                elif has_images:
+                    verdict = folder, False
             self._verdicts[folder] = verdict
         return self._verdicts[folder]
 

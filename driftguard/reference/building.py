@@ -10,6 +10,7 @@ import pandas as pd
 
 from driftguard.diagnosis.camera import network
 from driftguard.errors import DriftguardError, warn
+from driftguard.features.remarks import remarks
 from driftguard.features.scores import Scores
 from driftguard.features.scoring import score
 from driftguard.features.settings import Settings
@@ -24,6 +25,7 @@ from driftguard.reference.order import Order, has_times
 from driftguard.reference.originals import Originals
 from driftguard.reference.rehearsing import Cast
 from driftguard.stats.sample import Sample
+from driftguard.stats.split import MIN_IMAGES
 from driftguard.uen.weights import SHIPPED, Weights
 
 Groups = Iterable[Any] | None
@@ -68,6 +70,9 @@ def _assembled(
 ) -> tuple[Stored, Order]:
     if not len(scores):
         raise DriftguardError(_nothing_readable(scores))
+    distinct = len(set(scores.table.values("digest")))
+    if distinct < MIN_IMAGES <= len(scores) and (causes := remarks(scores.table)):
+        raise DriftguardError(" ".join(["Too few of the images differ for a reference.", *causes]))
     weights = Weights.read(settings.weights)
     if weights.sha256 != scores.fingerprint.weights_sha256:
         raise DriftguardError(f"{weights.origin} is not the file that made these scores.")

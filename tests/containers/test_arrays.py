@@ -56,6 +56,12 @@ def test_tiles_are_one_image_each_however_their_files_are_given(tmp_path):
     assert levels([tmp_path / "gone.npy"]) == ["the file does not exist"]
 
 
+def test_a_label_for_each_makes_them_grey_images(tmp_path):
+    splits = {"x_test": stack(3, 20, 20), "x_train": stack(20, 20, 30)}
+    path = saved(tmp_path / "a.npz", **splits, y_test=range(3), y_train=range(20))
+    assert levels(path) == [*range(3), *range(20)]
+
+
 def test_labels_and_masks_are_not_scored(tmp_path):
     images, masks, path = stack(5, 20, 20, 3), stack(5, 20, 20) + 100, tmp_path / "a.npz"
     for beside in ({"y": np.arange(5)}, {"seg": masks}, {"other": masks}, {"one_hot": np.eye(5)}):

@@ -53,6 +53,7 @@ def test_an_array_that_is_overwritten_on_a_server_counts(tmp_path, server):
 def test_any_folder_or_glob_in_a_tar_file_is_read_in_one_pass(tmp_path, within):
     location = f"tar://{within}::{pack(tmp_path / 'a.tar.gz', numbered(2, prefix='v1.x/'))}"
     assert (type(source_at(location)), levels(location)) == (Chained, [0, 1])
+    assert type(source_at(f"simplecache::tar://::{tmp_path}/a.tar.gz")) is Chained
 
 
 def test_a_monitor_goes_on_taking_a_folder_of_dicom_files(tmp_path):

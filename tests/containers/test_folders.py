@@ -118,3 +118,16 @@ def test_files_without_a_suffix_are_read_by_content(tmp_path):
     (tmp_path / "README").unlink()
     write(tmp_path, {"1.2.840.7": flat(1), "IM0002": flat(2), "notes.txt": b""})
     assert levels(tmp_path) == [1, 2]
+
+
+@pytest.mark.parametrize("name", ["depth", "1st_manual", "road_masks"])
+def test_a_folder_that_may_hold_other_maps_is_named(tmp_path, name):
+    write(tmp_path, numbered(1, prefix="rgb/") | numbered(1, prefix=f"{name}/"))
+    with pytest.warns(DriftguardWarning, match=f"{name}/ are read as images"):
+        assert levels(tmp_path) == [0, 0]
+
+
+def test_a_monitor_with_a_frame_rate_says_that_it_leaves_images(tmp_path):
+    site = Site(tmp_path, frame_rate=1)
+    site.add(1)
+    assert any("only video is read" in warning for warning in site.run().warnings)

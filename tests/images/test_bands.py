@@ -267,5 +267,6 @@ def test_a_reference_keeps_the_advice_and_gives_it_before_any_refusal(tmp_path):
         Reference.build(frames).save(tmp_path / "thermal.ref")
     assert sum("value_range" in str(each.message) for each in caught) == 1
     assert "value_range=(29460, 29940)" in Reference.load(tmp_path / "thermal.ref").notes[0]
-    with pytest.warns(DriftguardWarning, match="value_range"), pytest.raises(DriftguardError):
+    refusal = pytest.raises(DriftguardError, match="Set value_range")
+    with pytest.warns(DriftguardWarning, match="value_range"), refusal:
         Reference.build([frame // 10 + 26_550 for frame in frames])

@@ -23,6 +23,7 @@ from driftguard.storage.listing import natural_order
 MAX_IMAGES = 2_000_000
 _MAX_HEADER_BYTES = 10_000  # as in NumPy
 _OF_IMAGES = {"x", "image", "images", "img", "imgs", "data", "frame", "frames", "pixels", "rgb"}
+_OF_CLASSES = {"y", "label", "labels", "target", "targets"}
 _NOT_OF_IMAGES = {"y", "embedding", "embeddings", "features", "logits", "boxes", "probabilities"}
 
 
@@ -53,7 +54,9 @@ class Arrays(Container):
     def _list(self) -> None:
         is_zip = self._stream.read(2) == b"PK"
         self._zip = Zip(self._stream) if is_zip else None
-        self._arrays = {a.position: a for a in self._chosen([*self._headers()])}
+        arrays = [*self._headers()]
+        self._labelled = {a.shape[0] for a in arrays if len(a.shape) == 1 and a.words & _OF_CLASSES}
+        self._arrays = {a.position: a for a in self._chosen(arrays)}
         for array in self._arrays.values():
             self._add(array)
 
@@ -122,7 +125,7 @@ class Arrays(Container):
                 "(N, H, W, C) or (N, C, H, W)"
             )
         is_one = len(shape) == 2
-        if len(shape) == 3:
+        if len(shape) == 3 and not (shape[0] in self._labelled and shape[2] > MOST_BANDS_UNSAID):
             first, height, last = shape
             is_slight = last < min(first, height, MOST_BANDS_UNSAID + 1)
             is_square_tile = MOST_BANDS_UNSAID < first == height != last  # of any number of bands

@@ -37,6 +37,9 @@ _OTHER_SIGNATURES = (
     (4, b"JXL ", f"JPEG XL {_CONVERT}"),
     (0, b"v/1\x01", f"OpenEXR {_CONVERT}"),
     (0, b"PK\x03\x04", "a ZIP archive or a workbook: unpack it, or save the sheet as CSV"),
+    (0, b"7z\xbc\xaf", "a 7-Zip archive: unpack it, or make it a tar or zip file"),
+    (0, b"Rar!", "a RAR archive: unpack it, or make it a tar or zip file"),
+    (0, b'{"', "JSON: to read it as a table, end its name in .jsonl or .json"),
     (0, b"version https://git-lfs", "a Git LFS pointer: fetch the image with `git lfs pull`"),
 )
 

@@ -1,6 +1,5 @@
 """URLs into an archive, such as zip://images::a.zip. fsspec's own reader is for one thread."""
 
-import re
 from contextlib import suppress
 from dataclasses import replace
 from glob import has_magic
@@ -8,19 +7,17 @@ from glob import has_magic
 from driftguard.errors import DriftguardError
 from driftguard.images.containers.archives import Archive
 from driftguard.images.containers.container import Container, Member, Options, Reader
-from driftguard.images.sources.containers import Containers, format_of
+from driftguard.images.sources.containers import CHAINED, Containers, format_of
 from driftguard.images.sources.source import key_of
 from driftguard.images.suffixes import suffix_of
 from driftguard.storage.listing import ListedFile
 from driftguard.storage.names import public_name
 from driftguard.storage.places import Place
 
-_CHAINED = re.compile(r"(?:tar|zip)://(.*?)::(.+)", re.DOTALL)
-
 
 class Chained(Containers):
     def __init__(self, location: str) -> None:
-        found = _CHAINED.fullmatch(location)
+        found = CHAINED.fullmatch(location)
         assert found
         super().__init__(found[2], Archive)
         self._name, self._within = public_name(location).removesuffix("/"), found[1]
@@ -28,7 +25,7 @@ class Chained(Containers):
     @staticmethod
     def accepts(location: str) -> bool:
         """Not one file in the archive, which may be a reference."""
-        found = _CHAINED.fullmatch(location)
+        found = CHAINED.fullmatch(location)
         if not found or format_of(location):
             return False
         if "*" in found[1] or not suffix_of(found[1]):

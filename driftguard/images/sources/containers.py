@@ -35,6 +35,8 @@ from driftguard.storage.names import public_name
 from driftguard.storage.places import Place
 
 FORMATS: tuple[type[Container], ...] = (Video, Archive, Arrays)
+# A path in an archive, and the archive.
+CHAINED = re.compile(r"(?:\w+cache::)?(?:tar|zip)://(.*?)::(.+)", re.DOTALL)
 
 _RANGE = re.compile(r"\{(\d{1,12})\.\.(\d{1,12})\}")  # as WebDataset names its shards
 _BY_NAME = CaptureTimes("name")
@@ -42,7 +44,7 @@ _BY_NAME = CaptureTimes("name")
 
 def format_of(location: str) -> type[Container] | None:
     name = public_name(location).lower()
-    name = name.partition("::")[0] if name.startswith(("tar://", "zip://")) else name
+    name = found[1] if (found := CHAINED.fullmatch(name)) else name
     return next((each for each in FORMATS if name.endswith(each.suffixes)), None)
 
 
@@ -51,7 +53,7 @@ class Containers(Source):
         """`of_format`: for a folder, whose name does not say."""
         super().__init__(location)
         self._format = of_format or format_of(location) or Archive
-        self._noted = False
+        self._noted = self.has_listed_any = False
         self._written_before: dict[str, datetime] = {}
 
     @staticmethod
@@ -70,6 +72,7 @@ class Containers(Source):
             except NoSuchFile:
                 if not (self.on_gap and files):  # to a monitor, later shards are yet to come
                     raise
+        self.has_listed_any = bool(files)
         self._written_before = {
             file.name: earlier.modified
             for earlier, file in pairwise(files)

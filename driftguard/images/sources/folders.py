@@ -60,7 +60,10 @@ class Folder(FilesOrScores):
 
     def news(self, enter: Filter | None, bookmarks: Bookmarks) -> Iterator[Listed]:
         if self.options.frame_rate:  # even while it has none
-            yield from Containers(self.location, Video).like(self).news(enter, bookmarks)
+            videos = Containers(self.location, Video).like(self)
+            yield from videos.news(enter, bookmarks)
+            if not videos.has_listed_any and self._lake.holds_image_files():
+                self.on_note("With `frame_rate`, only video is read: the source's images are not.")
             return
         listed = None
         for listed in super().news(enter, bookmarks):
