@@ -126,7 +126,7 @@ def mild_faults(data: Path, rng: np.random.Generator) -> Iterator[list[str]]:
     }
     for name, fault in faults.items():
         caught = []
-        for number, strength in enumerate(np.linspace(0, 1, MILD_BATCHES)):
+        for number, strength in enumerate(np.linspace(0, 1, MILD_BATCHES).tolist()):
             if number % 8 == 0:
                 rows, others = np.split(rng.permutation(len(pool)), [300])
                 reference = driftguard.Reference.build(pool[rows])

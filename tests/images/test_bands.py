@@ -94,16 +94,24 @@ def test_bands_after_red_green_and_blue_are_not_dropped(count, planar):
 def test_each_array_of_a_list_or_a_batch_is_one_image(shape):
     arrays = np.zeros((6, *shape), np.uint8)
     samples = [(array, 1) for array in torch.from_numpy(arrays)]
+    generated = iter(arrays[:, None] if shape[0] == 200 else arrays)
     size = (40, 24) if 40 in shape else (32, 32)
-    for source in (arrays, [*arrays], iter(arrays), samples, DataLoader(samples, batch_size=4)):
+    for source in (arrays, [*arrays], generated, samples, DataLoader(samples, batch_size=4)):
         assert [pixels(i.read(), bands=(5,)).shape for i in find_images(source)] == [size] * 6
 
 
 @pytest.mark.parametrize("shape", [(8, 20, 30), (64, 20, 30), (64, 28, 28)])
 def test_a_grey_batch_in_a_list_is_told_how_to_come(shape):
     batch = np.zeros(shape, np.uint8)
-    assert "give it as (N, 1, H, W)" in why_skipped(next(find_images(iter([batch]))).read())
+    assert "give it as (N, 1, H, W)" in why_skipped(next(iter(find_images([batch]))).read())
     assert len([*find_images([batch[:, None]])]) == len(batch)
+
+
+@pytest.mark.parametrize("size", [(28, 28), (20, 30)])
+def test_a_generators_large_grey_batches_are_read_with_a_warning(size):
+    batches = (np.zeros((count, *size), np.uint8) for count in (64, 64, 3))
+    with pytest.warns(DriftguardWarning, match="64 grey images"):
+        assert [pixels(item.read()).shape for item in find_images(batches)] == [size] * 131
 
 
 def test_one_array_that_ends_in_its_bands_is_one_image():

@@ -8,12 +8,14 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from driftguard.errors import warn
 from driftguard.images.arrays import is_array, to_numpy
-from driftguard.images.decoding.bands import CHANNEL_COUNTS
+from driftguard.images.decoding.bands import CHANNEL_COUNTS, MOST_BANDS_UNSAID
 from driftguard.images.sources.columns import Columns, Named
 
 _MOST_FIELDS = 4  # a longer run of pictures is a batch
 _MOST_MASK_VALUES = 32
+_MOST_ASPECT = 4
 
 
 class Unpacker:
@@ -33,8 +35,16 @@ class Unpacker:
         )
         self._settled: dict[tuple[type, int], bool] = {}
         self._saw_a_batch = False
+        self._may_give_grey_batches = isinstance(source, Iterator)
 
     def images_in(self, sample: Any) -> Iterator[Any]:
+        if self._may_give_grey_batches and is_array(sample) and _is_grey_batch(tuple(sample.shape)):
+            self._batched = True
+            warn(
+                f"An array of shape {tuple(sample.shape)} was read as {len(sample):,} grey images. "
+                "If it is one image with bands, give it as array[None]; if not, as array[:, None]."
+            )
+        self._may_give_grey_batches = False  # the first decides, as the last may be short
         return self._unpack(sample, self._batched, is_whole=True)
 
     def _unpack(self, value: Any, batched: bool, is_whole: bool = False) -> Iterator[Any]:
@@ -123,6 +133,13 @@ def starts_with_a_batch(fields: Sequence[Any]) -> bool:
             if (is_collated or not could_be_colour) and _annotates(other, first):
                 return True
     return False
+
+
+def _is_grey_batch(shape: tuple[int, ...]) -> bool:
+    """More than are taken for bands, of pictures that are no slices through one."""
+    if len(shape) != 3 or min(shape) <= MOST_BANDS_UNSAID or shape[0] == shape[1] != shape[2]:
+        return False
+    return max(shape[1:]) <= _MOST_ASPECT * min(shape[1:])
 
 
 def _first_batch_size(loader: Any) -> int | None:

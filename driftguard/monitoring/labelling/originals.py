@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 
+from numpy.lib.format import MAGIC_PREFIX
 from PIL import Image
 
 from driftguard.features.settings import decoded
@@ -63,7 +64,8 @@ def _if_the_same(content: Content, image: Picked) -> Image.Image | None:
 
 
 def _as_a_file(content: Content, picture: Image.Image) -> tuple[bytes, str]:
-    if not isinstance(content, bytes) or is_dicom(content):  # whose header names the patient
+    # A DICOM file's header names the patient, and no labelling tool opens an array.
+    if not isinstance(content, bytes) or is_dicom(content) or content.startswith(MAGIC_PREFIX):
         picture.save(file := io.BytesIO(), "PNG")
         return file.getvalue(), "png"
     try:
