@@ -6,16 +6,13 @@ from tests.console.served import plant, served
 from tests.monitored_site import Site
 from tests.reporting.conftest import browser, page  # noqa: F401
 
-# Its last pass must not look overdue, however long the tests take.
-KEYS = {"timezone": "Asia/Tokyo", "interval": "1h"}
-
 
 @pytest.fixture(scope="session")
 def broken_plant(tmp_path_factory):
     """For tests that only look."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("driftguard.monitoring.publishing.publish_window", lambda *_, **__: None)
-        return plant(tmp_path_factory.mktemp("plant"), **KEYS)
+        return plant(tmp_path_factory.mktemp("plant"), timezone="Asia/Tokyo")
 
 
 @pytest.fixture
@@ -23,9 +20,11 @@ def site(broken_plant, tmp_path, monkeypatch):
     """A copy to act on."""
     monkeypatch.setattr("driftguard.monitoring.publishing.publish_window", lambda *_, **__: None)
     shutil.copytree(broken_plant.folder, tmp_path, dirs_exist_ok=True)
-    copy = Site(tmp_path, segments=["east"], window=20, **KEYS)
+    copy = Site(tmp_path, segments=["east"], window=20, timezone="Asia/Tokyo")
     for _ in range(20):
         copy.pictures(0)  # or it would make the original's images again
+    # Or its last pass would look overdue on a slow machine.
+    copy.sql("UPDATE monitors SET last_success = max(last_success, datetime()) RETURNING name")
     return copy
 
 
