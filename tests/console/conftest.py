@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 from tests.console.served import plant, served
-from tests.monitored_site import Site
+from tests.monitored_site import MINUTE, Site
 from tests.reporting.conftest import browser, page  # noqa: F401
 
 
@@ -19,12 +19,12 @@ def broken_plant(tmp_path_factory):
 def site(broken_plant, tmp_path, monkeypatch):
     """A copy to act on."""
     monkeypatch.setattr("driftguard.monitoring.publishing.publish_window", lambda *_, **__: None)
+    # The original's last pass may be as old as this run of the tests.
+    monkeypatch.setattr("driftguard.monitoring.fleet.LEAST_PATIENCE", 50 * MINUTE)
     shutil.copytree(broken_plant.folder, tmp_path, dirs_exist_ok=True)
     copy = Site(tmp_path, segments=["east"], window=20, timezone="Asia/Tokyo")
     for _ in range(20):
         copy.pictures(0)  # or it would make the original's images again
-    # Or its last pass would look overdue on a slow machine.
-    copy.sql("UPDATE monitors SET last_success = max(last_success, datetime()) RETURNING name")
     return copy
 
 
