@@ -180,7 +180,9 @@ class Taking:
         return abs(self._now - file.modified) < self._monitor.settle
 
     def _read(self, arrivals: Sequence[Arrival], score_shards: ScoreShards) -> None:
-        changed = self._take(self._feed.open(arrivals), score_shards)
+        # In time order, every round would load every segment's reference for a few images.
+        by_segment = sorted(arrivals, key=lambda arrival: arrival.segment)
+        changed = self._take(self._feed.open(by_segment), score_shards)
         reopened = filter(None, map(self._feed.reopen, changed))
         self._take((each for each in reopened if self._intake.unseen([each.arrival])), score_shards)
 
