@@ -191,8 +191,9 @@ class Taking:
         for parts in in_rounds(images):
             while left := deque(p for p in parts if p[0].arrival.segment not in self.errors):
                 try:
-                    for scores in score_shards([*map(self._shard, left)]):
-                        arrivals = [image.arrival for image in left[0]]
+                    scored = score_shards([*map(self._shard, left)])
+                    for part, scores in zip([*left], scored, strict=True):
+                        arrivals = [image.arrival for image in part]
                         version = self.roster.active[arrivals[0].segment]
                         changed += self._intake.take(arrivals, scores, version.number)
                         left.popleft()
